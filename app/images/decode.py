@@ -1,0 +1,99 @@
+"""Turn a photo file into upright pixels, or say why that cannot be done."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from io import BytesIO
+from pathlib import PurePath
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
+
+from app import limits
+from app.errors import InputError, TooLargeError
+from app.images import sivis
+
+register_heif_opener()
+# Pillow's own guard warns, and only raises at twice its limit; `_check_size` refuses at ours.
+Image.MAX_IMAGE_PIXELS = None
+
+FORMATS = ("PNG", "JPEG", "TIFF", "HEIF")
+SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".heic", ".heif", sivis.SUFFIX)
+DEEP_MODES = ("I;16", "I;16L", "I;16B", "I;16N", "I", "F")
+
+Grey = NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class DecodedPhoto:
+    picture: Image.Image  # upright, in mode L or RGB
+    taken_on: date | None
+
+    def grey(self) -> Grey:
+        picture = self.picture
+        return np.asarray(picture if picture.mode == "L" else picture.convert("L"))
+
+
+def decode(data: bytes, name: str) -> DecodedPhoto:
+    """Decode the whole file. An error's message starts with the file's name."""
+    try:
+        return _decode(data, name)
+    except InputError as error:
+        raise type(error)(f"{name}: {error}") from error
+
+
+def _decode(data: bytes, name: str) -> DecodedPhoto:
+    if not data:
+        raise InputError("the file is empty")
+    if len(data) > limits.MAX_PHOTO_BYTES:
+        raise TooLargeError(f"it is larger than {limits.MAX_PHOTO_BYTES // 2**20} MB")
+    if PurePath(name).suffix.lower() == sivis.SUFFIX:
+        return DecodedPhoto(Image.fromarray(sivis.unpack(data)), None)
+    try:
+        picture: Image.Image = Image.open(BytesIO(data), formats=FORMATS)
+        _check_size(*picture.size)
+        picture.load()
+        taken_on = _taken_on(picture.getexif())
+        ImageOps.exif_transpose(picture, in_place=True)
+        return DecodedPhoto(_eight_bit(picture), taken_on)
+    except UnidentifiedImageError as error:
+        raise InputError("it is not a PNG, JPEG, TIFF, HEIC or SiViS image") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise InputError("the image is corrupt or cut short") from error
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > limits.MAX_PHOTO_PIXELS:
+        raise TooLargeError(
+            f"at {width} × {height} pixels it is over the limit of "
+            f"{limits.MAX_PHOTO_PIXELS // 10**6} megapixels"
+        )
+    if min(width, height) < limits.MIN_PHOTO_SIDE_PX:
+        raise InputError(f"at {width} × {height} pixels it is too small to show a worm")
+
+
+def _eight_bit(picture: Image.Image) -> Image.Image:
+    if picture.mode in DEEP_MODES:
+        return Image.fromarray(_scale_to_eight_bits(np.asarray(picture)))
+    if picture.mode in ("L", "RGB"):
+        return picture
+    return picture.convert("L" if picture.mode in ("1", "LA") else "RGB")
+
+
+def _scale_to_eight_bits(pixels: NDArray[np.generic]) -> Grey:
+    """Scale by the range in use: cameras put 10 to 16 bits in the same 16-bit container."""
+    values = np.nan_to_num(pixels.astype(np.float32), copy=False, posinf=0, neginf=0)
+    # A percentile, so that one hot pixel does not flatten the rest.
+    white = float(np.percentile(values[::4, ::4], 99.99))
+    values *= 255 / white if white > 0 else 0
+    return np.clip(values, 0, 255, out=values).round(out=values).astype(np.uint8)
+
+
+def _taken_on(exif: Image.Exif) -> date | None:
+    """Only DateTimeOriginal counts: editors rewrite the plain DateTime tag on every save."""
+    stamp = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
+    try:
+        return datetime.strptime(str(stamp)[:10], "%Y:%m:%d").date()  # noqa: DTZ007
+    except ValueError:
+        return None

@@ -1,0 +1,122 @@
+"""Kaplan-Meier estimates and the log-rank test, over the ledgers of a condition's plates.
+
+Written on NumPy because a page needs dozens of fits; the tests pin them to R and lifelines.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.survival.ledger import PlateLedger
+
+Floats = NDArray[np.floating[Any]]
+
+
+@dataclass(frozen=True)
+class LifeTable:
+    """A row per day of observation. Deaths count before that day's censoring."""
+
+    days: Floats
+    dead: Floats
+    censored: Floats  # includes worms still alive at their plate's last visit
+
+    @property
+    def at_risk(self) -> Floats:
+        return np.cumsum((self.dead + self.censored)[::-1])[::-1]
+
+    @property
+    def survival(self) -> Floats:
+        return np.cumprod(1 - self.dead / self.at_risk)
+
+    @property
+    def worms(self) -> int:
+        return round(float(self.dead.sum() + self.censored.sum()))
+
+    def at_risk_on(self, days: Floats) -> Floats:
+        return np.append(self.at_risk, 0)[np.searchsorted(self.days, days)]
+
+    def dead_on(self, days: Floats) -> Floats:
+        """`days` must be sorted and hold every day of this table."""
+        dead = np.zeros(len(days))
+        dead[np.searchsorted(days, self.days)] = self.dead
+        return dead
+
+
+def life_table(plates: Iterable[PlateLedger]) -> LifeTable:
+    """Pool plates. A death is dated to the visit that found it."""
+    rows: list[tuple[float, int, int]] = []
+    for plate in plates:
+        rows += [(visit.day, visit.dead, visit.censored) for visit in plate.visits]
+        rows.append((plate.last_day, 0, plate.alive))
+    day, dead, censored = np.array(rows, dtype=float).reshape(-1, 3).T
+    days, row = np.unique(day, return_inverse=True)
+    dead, censored = (
+        np.bincount(row, worms, len(days)).astype(float) for worms in (dead, censored)
+    )
+    followed = np.cumsum((dead + censored)[::-1])[::-1] > 0
+    return LifeTable(days[followed], dead[followed], censored[followed])
+
+
+def restricted_mean(table: LifeTable, up_to_day: float | None = None) -> tuple[float, float]:
+    """The area under the curve and its standard error, as R's `survfit` gives them.
+
+    By default the area ends on the last day on which a worm was followed.
+    """
+    if not len(table.days):
+        return 0.0, 0.0
+    end = table.days[-1] if up_to_day is None else up_to_day
+    edges = np.minimum(np.r_[0, table.days, np.inf], end)
+    areas = np.diff(edges) * np.r_[1, table.survival]
+    area_after = np.cumsum(areas[::-1])[::-1][1:]
+    at_risk = table.at_risk
+    survivors = at_risk - table.dead
+    greenwood = np.divide(
+        table.dead, at_risk * survivors, out=np.zeros(len(at_risk)), where=survivors > 0
+    )
+    return float(areas.sum()), math.sqrt(area_after**2 @ greenwood)
+
+
+def median(table: LifeTable) -> float | None:
+    """The first day at or below half, or None if not reached.
+
+    Where the curve rests on exactly half, the middle of that step, as in R.
+    """
+    steps = table.dead > 0
+    days, survival = table.days[steps], table.survival[steps]
+    reached = np.flatnonzero(survival < 0.5 + 1e-9)
+    if not len(reached):
+        return None
+    first = reached[0]
+    if survival[first] > 0.5 - 1e-9 and first + 1 < len(days):
+        return float(days[first] + days[first + 1]) / 2
+    return float(days[first])
+
+
+def logrank(first: LifeTable, second: LifeTable) -> tuple[float, float] | None:
+    """Mantel's chi-squared and its p-value, or None where no death can tell the two apart."""
+    days = np.union1d(first.days, second.days)
+    chi2 = float(
+        logrank_chi2(
+            first.at_risk_on(days),
+            first.dead_on(days),
+            second.at_risk_on(days),
+            second.dead_on(days),
+        )
+    )
+    return None if math.isnan(chi2) else (chi2, math.erfc(math.sqrt(chi2 / 2)))
+
+
+def logrank_chi2(at_risk_a: Floats, dead_a: Floats, at_risk_b: Floats, dead_b: Floats) -> Floats:
+    """The statistic along the last axis, so that many pairs go at once. NaN where undefined."""
+    at_risk, dead = at_risk_a + at_risk_b, dead_a + dead_b
+    with np.errstate(divide="ignore", invalid="ignore"):
+        share = at_risk_a / at_risk
+        informative = at_risk > 1
+        excess = np.where(informative, dead_a - dead * share, 0).sum(axis=-1)
+        spread = dead * share * (1 - share) * (at_risk - dead) / (at_risk - 1)
+        variance = np.where(informative, spread, 0).sum(axis=-1)
+        return np.where(variance > 0, excess**2 / variance, np.nan)
