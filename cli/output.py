@@ -17,9 +17,11 @@ def print_json(result: object) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Columns with nothing in them are left out."""
     lines = [list(header), *([_printable(cell) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
+    columns = [column for column in zip(*lines, strict=True) if any(column[1:]) or not column[1:]]
+    widths = [max(map(len, column)) for column in columns]
+    for line in zip(*columns, strict=True):
         click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
 
 

@@ -15,7 +15,7 @@ from app.errors import InputError, TooLargeError
 from app.images import sivis
 
 register_heif_opener()
-# Pillow's own guard warns, and only raises at twice its limit; `_check_size` refuses at ours.
+# Pillow's own guard warns, and only raises at twice its limit; `check_size` refuses at ours.
 Image.MAX_IMAGE_PIXELS = None
 
 FORMATS = ("PNG", "JPEG", "TIFF", "HEIF")
@@ -36,23 +36,12 @@ class DecodedPhoto:
 
 
 def decode(data: bytes, name: str) -> DecodedPhoto:
-    """Decode the whole file. An error's message starts with the file's name."""
-    try:
-        return _decode(data, name)
-    except InputError as error:
-        raise type(error)(f"{name}: {error}") from error
-
-
-def _decode(data: bytes, name: str) -> DecodedPhoto:
-    if not data:
-        raise InputError("the file is empty")
-    if len(data) > limits.MAX_PHOTO_BYTES:
-        raise TooLargeError(f"it is larger than {limits.MAX_PHOTO_BYTES // 2**20} MB")
+    """Decode the whole file, so that damage anywhere in it shows now."""
     if PurePath(name).suffix.lower() == sivis.SUFFIX:
         return DecodedPhoto(Image.fromarray(sivis.unpack(data)), None)
     try:
         picture: Image.Image = Image.open(BytesIO(data), formats=FORMATS)
-        _check_size(*picture.size)
+        check_size(*picture.size)
         picture.load()
         taken_on = _taken_on(picture.getexif())
         ImageOps.exif_transpose(picture, in_place=True)
@@ -63,7 +52,7 @@ def _decode(data: bytes, name: str) -> DecodedPhoto:
         raise InputError("the image is corrupt or cut short") from error
 
 
-def _check_size(width: int, height: int) -> None:
+def check_size(width: int, height: int) -> None:
     if width * height > limits.MAX_PHOTO_PIXELS:
         raise TooLargeError(
             f"at {width} × {height} pixels it is over the limit of "

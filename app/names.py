@@ -1,0 +1,14 @@
+"""Names that people type for assays, conditions and plates."""
+
+import unicodedata
+
+
+def tidy(name: str) -> str:
+    """One line of printable text, with single spaces."""
+    words = " ".join(unicodedata.normalize("NFC", name).split())
+    return "".join(filter(str.isprintable, words)).strip()
+
+
+def key(name: str) -> str:
+    """What two spellings of one name share: "WT " and "wt" are the same condition."""
+    return tidy(name).casefold()
