@@ -1,0 +1,1 @@
+"""Everything that makes the forecaster's weights: priors, simulator, fitting and calibration."""

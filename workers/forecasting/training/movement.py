@@ -1,0 +1,99 @@
+"""Simulated photos of plates, as the positions that a detector would report.
+
+No public data may be used to fit these ranges, so they are drawn wide, and include plates whose
+movement says nothing. The network has to work out from a cohort's own history what stillness
+has meant so far.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.survival.estimates import Floats
+
+Flags = NDArray[np.bool_]
+
+
+def log_uniform(low: float, high: float, random: np.random.Generator) -> float:
+    return float(low * (high / low) ** random.random())
+
+
+def photograph(
+    lifespans: Floats, lost_on: Floats, days: Floats, random: np.random.Generator
+) -> Floats:
+    """From (plates, worms) lifespans to (plates, photos, points, 2), padded with NaN.
+
+    A worm leaves the picture on its day in `lost_on`; a place with no worm has 0 there.
+    """
+    transferred = np.zeros(len(days), bool)
+    if random.random() < 0.15:
+        until = random.uniform(0.3, 2) * np.median(lifespans)
+        transferred = (np.arange(len(days)) % random.integers(1, 5) == 0) & (days < until)
+    mobility = _mobility(lifespans, days, random)
+    mobility[transferred] = 1
+    places = _crawl(mobility, random)
+    in_view = (days[:, None, None] < lost_on) & _corpse_stays(lifespans, days, transferred, random)
+    in_view &= random.random(in_view.shape) > log_uniform(0.005, 0.3, random)
+    places[~in_view] = np.nan
+    places = np.concatenate([places, _false_worms(places.shape, transferred, random)], axis=2)
+    places += log_uniform(0.0003, 0.005, random) * random.standard_normal(places.shape)
+    shift = log_uniform(0.0002, 0.008, random) * random.standard_t(3, (*places.shape[:2], 1, 2))
+    turn = log_uniform(0.0005, 0.02, random) * random.standard_t(3, (*places.shape[:2], 1, 1))
+    places += shift + turn * places[..., ::-1] * [-1, 1]
+    if random.random() < 0.3:
+        pixels = random.choice([200, 256, 512])
+        places = np.round(places * pixels) / pixels
+    return places.swapaxes(0, 1) + 0.5
+
+
+def _mobility(lifespans: Floats, days: Floats, random: np.random.Generator) -> Floats:
+    """Between photos: 1 where a worm could be anywhere next, 0 where it stays put."""
+    since = np.append(days[0] - 1, days[:-1])[:, None, None]
+    lived = np.clip(np.minimum(lifespans, days[:, None, None]) - since, 0, None)
+    age, typical = since + lived / 2, np.median(lifespans)
+    # Decline takes a share of a worm's own life, or about as long in every worm.
+    decline = log_uniform(0.08, 0.5, random) * typical * (lifespans / typical) ** random.random()
+    decline = decline * random.lognormal(0, random.uniform(0.15, 0.7), lifespans.shape)
+    vigour = np.clip((lifespans - age) / decline, 0, 1) ** log_uniform(0.6, 2, random)
+    if random.random() < 0.1:
+        vigour = np.ones_like(vigour)
+    reach = log_uniform(0.005, 0.2, random) ** (1 - vigour)
+    reach *= np.exp(-log_uniform(0.03, 2, random) * (age / typical) ** 2)
+    reach *= log_uniform(0.03, 1, random) if random.random() < 0.1 else 1.5
+    reach *= random.lognormal(0, random.uniform(0.2, 0.9), reach.shape)
+    nudged = random.random(reach.shape) < log_uniform(0.005, 0.15, random)
+    mobility: Floats = np.minimum(reach * np.sqrt(lived * 18 / typical) + 0.05 * nudged, 1)
+    return mobility
+
+
+def _crawl(mobility: Floats, random: np.random.Generator) -> Floats:
+    """A walk that keeps to the lawn, around the middle of a dish that fills the frame."""
+    places = random.standard_normal((*mobility.shape, 2))
+    stay, move = np.sqrt(1 - mobility**2)[..., None], mobility[..., None]
+    for photo in range(1, len(places)):
+        places[photo] = stay[photo] * places[photo - 1] + move[photo] * places[photo]
+    radius = np.hypot(places[..., :1], places[..., 1:])
+    on_dish: Floats = places / radius * 0.47 * np.tanh(radius * log_uniform(0.15, 0.9, random))
+    return on_dish
+
+
+def _corpse_stays(
+    lifespans: Floats, days: Floats, transferred: Flags, random: np.random.Generator
+) -> Flags:
+    """Corpses are picked off, left behind at a transfer, or fade."""
+    cleared = np.maximum.accumulate(np.where(transferred, days, 0))
+    if random.random() < 0.15:
+        cleared = np.maximum(cleared, np.append(0, days[:-1]))
+    fading = log_uniform(0.2, 10, random) * np.median(lifespans)
+    faded_on = lifespans + fading * random.exponential(1, lifespans.shape)
+    stays: Flags = (lifespans > cleared[:, None, None]) & (faded_on > days[:, None, None])
+    return stays
+
+
+def _false_worms(shape: tuple[int, ...], transferred: Flags, random: np.random.Generator) -> Floats:
+    """Dirt that stays, and specks that come and go."""
+    photos, plates, worms, _ = shape
+    specks = random.integers(0, 2 + worms // 4)
+    is_dirt = random.random((plates, specks)) < random.random()
+    places = _crawl(np.maximum(transferred[:, None, None], ~is_dirt).astype(float), random)
+    places[random.random((photos, plates, specks)) > random.random() ** 2] = np.nan
+    return places
