@@ -11,6 +11,11 @@ from pydantic import BaseModel
 from app.survival.ledger import PlateLedger
 
 DEFAULT_TOLERANCE = 0.05
+# docs/forecasting.md has the figures behind this.
+PUBLISHED_RECORD = (
+    "On real finished assays, about half of its halts missed the mean lifespan by over 5% or "
+    "failed log-rank, and its 95% band held under half of the later counts."
+)
 
 # Per day, an (n, 2) array of x and y as shares of the frame: every worm in view, live or dead.
 Positions = Mapping[float, NDArray[np.float32]]
