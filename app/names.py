@@ -10,5 +10,6 @@ def tidy(name: str) -> str:
 
 
 def key(name: str) -> str:
-    """What two spellings of one name share: "WT " and "wt" are the same condition."""
-    return tidy(name).casefold()
+    """What two spellings of one name share: "WT " is "wt", and a spreadsheet makes "01" "1"."""
+    folded = tidy(name).casefold()
+    return (folded.lstrip("0") or "0") if folded.isdecimal() else folded

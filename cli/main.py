@@ -13,6 +13,7 @@ COMMANDS = {
     "demo": "cli.lab",
     "invite": "cli.lab",
     "token": "cli.lab",
+    "tune": "cli.tune",
     "stats": "cli.stats",
     "forecast": "cli.forecast",
     "backtest": "cli.backtest",

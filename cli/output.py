@@ -16,6 +16,13 @@ def print_json(result: object) -> None:
     click.echo(json.dumps(result, allow_nan=False))
 
 
+def print_result(as_json: bool, sentence: str, **result: object) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        click.echo(sentence)
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Columns with nothing in them are left out."""
     lines = [list(header), *([_printable(cell) for cell in row] for row in rows)]

@@ -1,6 +1,8 @@
+import csv
 import os
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -35,3 +37,23 @@ def wormcast():
         return subprocess.run(command, capture_output=True, text=True, timeout=300)
 
     return run
+
+
+@pytest.fixture
+def mailbox():
+    from tests.server import Mailbox
+
+    mailbox = Mailbox()
+    mailbox.start()
+    yield mailbox
+    mailbox.stop()
+
+
+@pytest.fixture(scope="session")
+def metformin_counts(shared_data):
+    """Live counts by day, then plate."""
+    days = defaultdict(dict)
+    with (shared_data / "metformin_assay" / "counts.csv").open() as file:
+        for row in csv.DictReader(file):
+            days[int(row["day"])][row["plate"]] = int(row["alive"])
+    return dict(days)

@@ -65,7 +65,7 @@ def read_filing(
     if not condition:
         owners = [one for one in candidates if plate_id in one.plate_labels or len(conditions) == 1]
         condition = owners[0] if owners else None
-    return Filing(condition and condition.id, plate_id, day, "" if day is None else source)
+    return Filing(condition.id if condition else None, plate_id, day, "" if day is None else source)
 
 
 def _plain(path: str) -> str:

@@ -120,3 +120,12 @@ def logrank_chi2(at_risk_a: Floats, dead_a: Floats, at_risk_b: Floats, dead_b: F
         spread = dead * share * (1 - share) * (at_risk - dead) / (at_risk - 1)
         variance = np.where(informative, spread, 0).sum(axis=-1)
         return np.where(variance > 0, excess**2 / variance, np.nan)
+
+
+def chance_of_at_least(events: int, group: int, all_events: int, everyone: int) -> float:
+    """Fisher's one-sided p: that a group holds this many of the events or more, by chance."""
+    ways = sum(
+        math.comb(all_events, inside) * math.comb(everyone - all_events, group - inside)
+        for inside in range(max(events, 0), min(group, all_events) + 1)
+    )
+    return ways / math.comb(everyone, group)

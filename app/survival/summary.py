@@ -40,6 +40,11 @@ class Observed:
     table: LifeTable
     summary: Summary
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether the curve reaches zero, so that its mean is the whole mean."""
+        return bool(self.table.survival.min(initial=1) == 0)
+
 
 def observe(plates: Sequence[PlateLedger]) -> Observed:
     table = life_table(plates)
@@ -61,9 +66,7 @@ def observe(plates: Sequence[PlateLedger]) -> Observed:
 
 def compare(a: Observed, b: Observed) -> Comparison:
     """Up to the first day on which a curve ends above zero, or else to the last death."""
-    open_ends = [
-        arm.summary.mean_up_to_day for arm in (a, b) if arm.table.survival.min(initial=1) > 0
-    ]
+    open_ends = [arm.summary.mean_up_to_day for arm in (a, b) if not arm.is_complete]
     day = min(open_ends, default=max(a.summary.mean_up_to_day, b.summary.mean_up_to_day))
     chi2, p = logrank(a.table, b.table) or (None, None)
     return Comparison(

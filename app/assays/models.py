@@ -1,0 +1,120 @@
+from datetime import date, timedelta
+from enum import StrEnum
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app import limits
+from app.db import Base, Record, today
+from app.forecasts.result import ForecastMethod
+
+
+class DayZero(StrEnum):
+    EGG = "egg"
+    L4 = "l4"
+    ADULT = "adult"
+    EXPOSURE = "exposure"
+
+
+DAY_ZERO_WORDS = {
+    DayZero.EGG: "egg",
+    DayZero.L4: "L4",
+    DayZero.ADULT: "first day of adulthood",
+    DayZero.EXPOSURE: "start of exposure",
+}
+
+
+class Assay(Record):
+    __tablename__ = "assays"
+
+    name: Mapped[str]
+    start_date: Mapped[date]
+    day_zero: Mapped[DayZero]
+    temperature_c: Mapped[float | None]
+    forecast_method: Mapped[ForecastMethod]
+    halt_tolerance: Mapped[float]
+    lost_as_dead: Mapped[bool]
+    worm_length_px: Mapped[float | None]  # None finds the scale in each photo
+    simulated: Mapped[bool] = mapped_column(default=False)
+    archived: Mapped[bool] = mapped_column(default=False)
+    created_by: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    # Rises with every change that a forecast depends on, so that a stale one can be told.
+    revision: Mapped[int] = mapped_column(default=0)
+    forecast_revision: Mapped[int] = mapped_column(default=0)
+
+    conditions: Mapped[list["Condition"]] = relationship(
+        back_populates="assay", lazy="raise", order_by="Condition.id"
+    )
+
+    @property
+    def plates(self) -> list["Plate"]:
+        return [plate for condition in self.conditions for plate in condition.plates]
+
+    @property
+    def day_today(self) -> int:
+        return (today() - self.start_date).days
+
+    @property
+    def day_to_count(self) -> int:
+        return min(max(self.day_today, 0), limits.MAX_DAY)
+
+    @property
+    def day_axis(self) -> str:
+        return f"Days since {DAY_ZERO_WORDS[self.day_zero]}"
+
+    def date_of(self, day: float) -> date:
+        return self.start_date + timedelta(days=int(day))
+
+
+class Condition(Record):
+    __tablename__ = "conditions"
+
+    assay_id: Mapped[int] = mapped_column(ForeignKey("assays.id"), index=True)
+    name: Mapped[str]
+    strain: Mapped[str] = mapped_column(default="")
+    treatment: Mapped[str] = mapped_column(default="")
+    is_control: Mapped[bool] = mapped_column(default=False)
+    halted: Mapped[bool] = mapped_column(default=False)
+    revision: Mapped[int] = mapped_column(default=0)  # rises when its own counts change
+
+    assay: Mapped[Assay] = relationship(back_populates="conditions", lazy="joined", innerjoin=True)
+    plates: Mapped[list["Plate"]] = relationship(
+        back_populates="condition", lazy="raise", order_by="Plate.id"
+    )
+
+
+class Plate(Record):
+    __tablename__ = "plates"
+
+    condition_id: Mapped[int] = mapped_column(ForeignKey("conditions.id"), index=True)
+    label: Mapped[str]
+    worms: Mapped[int]  # at the start
+    # Copied from the ledger at every change, so that lists need not build it.
+    alive: Mapped[int]
+    last_day: Mapped[float | None]
+    due_on: Mapped[date | None]  # None until its first count
+    doubts: Mapped[int] = mapped_column(default=0)
+
+    condition: Mapped[Condition] = relationship(
+        back_populates="plates", lazy="joined", innerjoin=True
+    )
+
+    @property
+    def title(self) -> str:
+        return f"{self.condition.name}, plate {self.label}"
+
+
+class Follow(Base):
+    __tablename__ = "follows"
+
+    assay_id: Mapped[int] = mapped_column(ForeignKey("assays.id"), primary_key=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), primary_key=True)
+
+
+class Rig(Record):
+    """A measured worm length for new assays to copy, so that remeasuring alters no old result."""
+
+    __tablename__ = "rigs"
+
+    name: Mapped[str] = mapped_column(unique=True)
+    worm_length_px: Mapped[float]

@@ -1,0 +1,147 @@
+"""Assays, their conditions and their plates."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import Select, delete, select, update
+from sqlalchemy.orm import Session, selectinload
+
+from app import limits, names
+from app.accounts.models import User
+from app.assays.models import Assay, Condition, Follow, Plate, Rig
+from app.assays.schemas import AssayDetails, ConditionDetails, ConditionIn, PlateIn, RigIn
+from app.errors import InputError, NotFoundError, TooLargeError
+from app.jobs import service as jobs
+from app.jobs.models import JobKind
+
+
+def lock(db: Session, assay_id: int) -> None:
+    """Make other writers to this assay wait until the commit. Call it before reading."""
+    db.execute(
+        update(Assay).where(Assay.id == assay_id).values(revision=Assay.revision),
+        execution_options={"synchronize_session": False},
+    )
+
+
+def with_plates() -> Select[Assay]:
+    return select(Assay).options(selectinload(Assay.conditions).selectinload(Condition.plates))
+
+
+def load(db: Session, assay_id: int, *, for_writing: bool = False) -> Assay:
+    """The assay with its conditions and plates."""
+    if for_writing:
+        lock(db, assay_id)
+        db.expire_all()
+    assay = db.scalar(with_plates().where(Assay.id == assay_id))
+    if assay is None:
+        raise NotFoundError(f"There is no assay number {assay_id}")
+    return assay
+
+
+def load_plate(db: Session, plate_id: int, *, for_writing: bool = False) -> Plate:
+    """The plate, with the rest of its assay loaded around it."""
+    assay_id = db.scalar(select(Condition.assay_id).join(Plate).where(Plate.id == plate_id))
+    if assay_id is None:
+        raise NotFoundError(f"There is no plate number {plate_id}")
+    assay = load(db, assay_id, for_writing=for_writing)
+    return next(plate for plate in assay.plates if plate.id == plate_id)
+
+
+def create(
+    db: Session, details: AssayDetails, conditions: Sequence[ConditionIn], user: User | None
+) -> Assay:
+    fields = details.model_dump(include=set(AssayDetails.model_fields))
+    assay = Assay(**fields, created_by=user.id if user else None, conditions=[])
+    db.add(assay)
+    add_conditions(db, assay, conditions)
+    if user:
+        set_following(db, assay, user, True)
+    return assay
+
+
+def add_conditions(db: Session, assay: Assay, wanted: Sequence[ConditionIn]) -> list[Condition]:
+    if len(assay.conditions) + len(wanted) > limits.MAX_CONDITIONS_PER_ASSAY:
+        raise TooLargeError(f"An assay holds at most {limits.MAX_CONDITIONS_PER_ASSAY} conditions")
+    added = [Condition(**one.model_dump(exclude={"plates"}), plates=[]) for one in wanted]
+    assay.conditions.extend(added)
+    check_conditions(assay)
+    for condition, one in zip(added, wanted, strict=True):
+        _append_plates(condition, one.plates)
+    changed(db, assay)
+    return added
+
+
+def edit_condition(db: Session, condition: Condition, details: ConditionDetails) -> None:
+    if details.is_control:
+        for other in condition.assay.conditions:
+            other.is_control = False
+    for field, value in details:
+        setattr(condition, field, value)
+    check_conditions(condition.assay)
+    changed(db, condition.assay)
+
+
+def add_plates(db: Session, condition: Condition, wanted: Sequence[PlateIn]) -> None:
+    if condition.halted:
+        raise InputError(f"{condition.name} is halted. Undo the halt to add plates")
+    _append_plates(condition, wanted)
+    changed(db, condition.assay)
+
+
+def _append_plates(condition: Condition, wanted: Sequence[PlateIn]) -> None:
+    if len(condition.plates) + len(wanted) > limits.MAX_PLATES_PER_CONDITION:
+        raise TooLargeError(f"A condition holds at most {limits.MAX_PLATES_PER_CONDITION} plates")
+    condition.plates.extend(
+        Plate(label=one.label, worms=one.worms, alive=one.worms) for one in wanted
+    )
+    check_plates(condition)
+
+
+def check_conditions(assay: Assay) -> None:
+    _refuse_repeats((condition.name for condition in assay.conditions), "Two conditions")
+    if sum(condition.is_control for condition in assay.conditions) > 1:
+        raise InputError("Only one condition can be the control")
+
+
+def check_plates(condition: Condition) -> None:
+    _refuse_repeats((plate.label for plate in condition.plates), f"Two plates of {condition.name}")
+
+
+def _refuse_repeats(given: Iterable[str], which: str) -> None:
+    seen: Counter[str] = Counter()
+    for name in given:
+        seen[names.key(name)] += 1
+        if seen[names.key(name)] > 1:
+            raise InputError(f'{which} are called "{name}"')
+
+
+def changed(db: Session, assay: Assay) -> None:
+    """Something that the forecasts rest on has changed. The assay must be locked, or new."""
+    db.flush()
+    assay.revision += 1
+    jobs.enqueue(db, JobKind.FORECAST, assay.id, assay.id)
+
+
+def any_archived(db: Session) -> bool:
+    return db.scalar(select(Assay.id).where(Assay.archived).limit(1)) is not None
+
+
+def is_following(db: Session, assay: Assay, user: User) -> bool:
+    return db.get(Follow, (assay.id, user.id)) is not None
+
+
+def set_following(db: Session, assay: Assay, user: User, following: bool) -> None:
+    if following:
+        db.merge(Follow(assay_id=assay.id, user_id=user.id))
+    else:
+        db.execute(delete(Follow).where(Follow.assay_id == assay.id, Follow.user_id == user.id))
+
+
+def rigs(db: Session) -> list[Rig]:
+    return list(db.scalars(select(Rig).order_by(Rig.name)))
+
+
+def save_rig(db: Session, measured: RigIn) -> None:
+    rig = db.scalar(select(Rig).where(Rig.name == measured.name)) or Rig(name=measured.name)
+    rig.worm_length_px = measured.worm_length_px
+    db.add(rig)

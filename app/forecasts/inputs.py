@@ -1,0 +1,75 @@
+"""Gathers what a forecast is made from."""
+
+import hashlib
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.assays.models import Assay, Condition
+from app.captures.models import HAS_PHOTO, Capture
+from app.forecasts.result import Cohort
+from app.observations import service as observations
+from app.survival.ledger import PlateCounts, PlateLedger
+
+
+class ForecastInputs(BaseModel):
+    """The origin of a forecast, stored beside it."""
+
+    plates: list[PlateLedger]
+    positions_sha256: str
+
+    @classmethod
+    def of(cls, cohort: Cohort) -> "ForecastInputs":
+        digest = hashlib.sha256()
+        for label, days in sorted(cohort.positions.items()):
+            for day, points in sorted(days.items()):
+                digest.update(f"{label} {day} ".encode() + points.tobytes())
+        return cls(plates=list(cohort.plates), positions_sha256=digest.hexdigest())
+
+
+@dataclass(frozen=True)
+class AssayData:
+    """Each mapping is by plate id."""
+
+    counts: dict[int, PlateCounts]
+    positions: dict[int, dict[float, NDArray[np.float32]]]
+    unsettled_photos: Counter[int]
+
+    def cohort(self, condition: Condition, up_to_day: float = math.inf) -> Cohort:
+        """Looking back to `up_to_day` leaves out the state of today's review and halts."""
+        is_now = math.isinf(up_to_day)
+        plates = condition.plates
+        ledgers = [self.counts[plate.id].ledger(up_to_day) for plate in plates]
+        return Cohort(
+            condition.name,
+            ledgers,
+            positions={
+                plate.label: {day: points for day, points in days.items() if day <= up_to_day}
+                for plate in plates
+                if (days := self.positions.get(plate.id))
+            },
+            awaiting_review=is_now * sum(self.unsettled_photos[plate.id] for plate in plates),
+            missing={ledger.label: ledger.missing for ledger in ledgers if ledger.missing},
+            is_control=condition.is_control,
+            halted=is_now and condition.halted,
+        )
+
+
+def gather(db: Session, assay: Assay) -> AssayData:
+    positions: dict[int, dict[float, NDArray[np.float32]]] = defaultdict(dict)
+    unsettled: Counter[int] = Counter()
+    captures = select(Capture.plate_id, Capture.day, Capture.positions, Capture.overruled).where(
+        Capture.plate_id.in_([plate.id for plate in assay.plates]), HAS_PHOTO
+    )
+    for plate_id, day, points, overruled in db.execute(captures):
+        if points is not None:
+            positions[plate_id][day] = np.frombuffer(points, np.float32).reshape(-1, 2).copy()
+        elif not overruled:  # held, or never counted
+            unsettled[plate_id] += 1
+    return AssayData(observations.standing(db, assay.plates), positions, unsettled)

@@ -1,0 +1,153 @@
+"""The database is the truth about pending work. The broker only carries ids."""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+from sqlalchemy import delete, func, or_, select, update
+from sqlalchemy.orm import Session
+
+from app.assays.models import Assay
+from app.db import now
+from app.jobs.models import Job, JobKind, JobState
+
+HEARTBEAT = timedelta(seconds=5)
+PRESUMED_DEAD_AFTER = 6 * HEARTBEAT
+RESEND_AFTER = timedelta(minutes=1)
+LONGEST_WAIT = timedelta(minutes=15)
+MOST_ATTEMPTS = 3
+MOST_MAIL_ATTEMPTS = 200  # about two days of a mail server being down
+
+CHANGES_RESULTS = (JobKind.DEMO, JobKind.LOOK, JobKind.COUNT, JobKind.FORECAST)
+WAKE_DISPATCHER = "wake_dispatcher"
+
+
+class Later(Exception):
+    """Raised by a task whose turn has not come. It costs no attempt."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
+class TryAgain(Exception):
+    """Raised by a task that met a passing fault. What it has written is kept."""
+
+
+def enqueue(
+    db: Session, kind: JobKind, subject_id: int, assay_id: int | None, delay_seconds: float = 0
+) -> None:
+    """Add a job, or move the one already waiting, so that a burst of changes makes one run."""
+    same = (Job.kind == kind, Job.subject_id == subject_id)
+    run_after = now() + timedelta(seconds=delay_seconds)
+    # An update and not a look: its row lock keeps a worker off the job until this commits.
+    moved = db.scalars(
+        update(Job)
+        .where(*same, Job.state != JobState.RUNNING)
+        .values(state=JobState.WAITING, attempts=0, error=None, run_after=run_after, sent_at=None)
+        .returning(Job.id)
+    ).all()
+    if not moved:
+        db.add(Job(kind=kind, subject_id=subject_id, assay_id=assay_id, run_after=run_after))
+    db.info[WAKE_DISPATCHER] = True
+
+
+def take_due(db: Session) -> list[tuple[int, JobKind]]:
+    """Mark as sent, and return, the due jobs never sent or sent so long ago as to be lost."""
+    due = (
+        Job.state == JobState.WAITING,
+        Job.run_after <= now(),
+        or_(Job.sent_at.is_(None), Job.sent_at < now() - RESEND_AFTER),
+    )
+    if db.scalar(select(Job.id).where(*due).limit(1)) is None:
+        return []  # the usual case, and it takes no write lock
+    taken = db.execute(update(Job).where(*due).values(sent_at=now()).returning(Job.id, Job.kind))
+    return sorted((job_id, kind) for job_id, kind in taken)
+
+
+def next_due(db: Session, assay_id: int | None) -> Job | None:
+    due = select(Job).where(Job.state == JobState.WAITING, Job.run_after <= now())
+    due = due if assay_id is None else due.where(Job.assay_id == assay_id)
+    return db.scalar(due.order_by(Job.run_after, Job.id).limit(1))
+
+
+def mark_unsent(db: Session) -> None:
+    db.execute(update(Job).where(Job.state == JobState.WAITING).values(sent_at=None))
+
+
+def claim(db: Session, job_id: int) -> Job | None:
+    """None where the job is done, taken or not due, which makes a repeated message harmless."""
+    return db.scalar(
+        update(Job)
+        .where(Job.id == job_id, Job.state == JobState.WAITING, Job.run_after <= now())
+        .values(state=JobState.RUNNING, attempts=Job.attempts + 1, heartbeat_at=now())
+        .returning(Job)
+    )
+
+
+def beat(db: Session, job_id: int) -> None:
+    db.execute(update(Job).where(Job.id == job_id).values(heartbeat_at=now()))
+
+
+def finish(db: Session, job_id: int) -> None:
+    db.execute(delete(Job).where(Job.id == job_id))
+
+
+def postpone(job: Job, seconds: float) -> None:
+    job.attempts -= 1
+    _wait(job, timedelta(seconds=seconds))
+
+
+def fail(job: Job, error: str, *, retry: bool) -> None:
+    job.error = error
+    most = MOST_MAIL_ATTEMPTS if job.kind is JobKind.MAIL else MOST_ATTEMPTS
+    if retry and job.attempts < most:
+        _wait(job, min(timedelta(seconds=2 ** min(job.attempts, 20)), LONGEST_WAIT))
+    else:
+        job.state = JobState.FAILED
+
+
+def _wait(job: Job, delay: timedelta) -> None:
+    job.state, job.run_after, job.sent_at = JobState.WAITING, now() + delay, None
+
+
+def rescue_abandoned(db: Session) -> None:
+    silent = Job.heartbeat_at < now() - PRESUMED_DEAD_AFTER
+    for job in db.scalars(
+        select(Job).where(Job.state == JobState.RUNNING, silent).with_for_update(skip_locked=True)
+    ):
+        fail(job, "The worker stopped in the middle of this job", retry=True)
+
+
+def pending(db: Session, assay_id: int, kinds: Collection[JobKind] = tuple(JobKind)) -> int:
+    """Mail being retried is not counted: it can wait for days, and changes no result."""
+    return db.execute(
+        select(func.count()).where(
+            Job.assay_id == assay_id,
+            Job.kind.in_(kinds),
+            Job.state != JobState.FAILED,
+            or_(Job.kind != JobKind.MAIL, Job.error.is_(None)),
+        )
+    ).scalar_one()
+
+
+def pending_for(db: Session, assay: Assay, kinds: Collection[JobKind] = tuple(JobKind)) -> bool:
+    """Also true if a job ended after `assay` was loaded, since what was loaded is then stale."""
+    if pending(db, assay.id, kinds):
+        return True
+    revisions = select(Assay.revision, Assay.forecast_revision).where(Assay.id == assay.id)
+    return tuple(db.execute(revisions).one()) != (assay.revision, assay.forecast_revision)
+
+
+def by_subject(db: Session, kind: JobKind, subject_ids: Collection[int]) -> dict[int, Job]:
+    found = db.scalars(select(Job).where(Job.kind == kind, Job.subject_id.in_(subject_ids)))
+    return {job.subject_id: job for job in found}
+
+
+def failed(db: Session, assay_id: int) -> list[Job]:
+    return list(
+        db.scalars(select(Job).where(Job.assay_id == assay_id, Job.state == JobState.FAILED))
+    )
+
+
+def retry_failed(db: Session, assay_id: int) -> None:
+    for job in failed(db, assay_id):
+        enqueue(db, job.kind, job.subject_id, assay_id)

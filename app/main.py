@@ -1,0 +1,89 @@
+"""The web application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import distribution, version
+from importlib.resources import files
+
+from fastapi import APIRouter, FastAPI
+from sqlalchemy import select
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.staticfiles import StaticFiles
+
+from app.accounts import api as accounts_api
+from app.accounts import pages as accounts_pages
+from app.assays import api as assays_api
+from app.assays import pages as assays_pages
+from app.backtests import routes as backtests
+from app.captures import api as captures_api
+from app.captures import pages as captures_pages
+from app.halts import routes as halts
+from app.imports import routes as imports
+from app.jobs.broker import Broker
+from app.lab.service import Lab
+from app.observations import routes as observations
+from app.reports import api as reports_api
+from app.reports import pages as reports_pages
+from app.web import api_docs, problems
+from app.web.access import Db, signed_in
+from app.web.guards import Guards
+
+API = (
+    assays_api.api,
+    observations.api,
+    captures_api.api,
+    imports.api,
+    reports_api.api,
+    halts.api,
+    backtests.api,
+    accounts_api.api,
+    api_docs.api,
+)
+PAGES = (
+    assays_pages.pages,
+    reports_pages.pages,
+    observations.pages,
+    captures_pages.pages,
+    imports.pages,
+    halts.pages,
+    backtests.pages,
+    accounts_pages.pages,
+    api_docs.pages,
+)
+
+
+def create_app(lab: Lab) -> FastAPI:
+    broker = Broker(lab)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with broker.sweeping():
+            yield
+
+    # FastAPI's own docs pages load from the internet and need no sign-in.
+    app = FastAPI(
+        title="Wormcast", version=version("wormcast"), lifespan=lifespan, openapi_url=None
+    )
+    app.state.lab, app.state.broker = lab, broker
+    app.add_middleware(Guards)
+    problems.install(app)
+
+    private = APIRouter(dependencies=[signed_in])
+    for router in API:
+        private.include_router(router, prefix="/api", responses={"4XX": problems.REFUSAL})
+    for router in PAGES:
+        private.include_router(router, include_in_schema=False)
+    app.include_router(private)
+    app.include_router(accounts_pages.public, include_in_schema=False)
+
+    @app.get("/healthz", include_in_schema=False)
+    def healthz(db: Db) -> dict[str, str]:
+        db.execute(select(1))
+        return {"status": "ok"}
+
+    for path, folder in (
+        ("/static/plotly", distribution("plotly").locate_file("plotly/package_data")),
+        ("/static", files("frontend") / "static"),
+    ):
+        app.mount(path, GZipMiddleware(StaticFiles(directory=str(folder)), compresslevel=1))
+    return app

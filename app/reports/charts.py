@@ -1,0 +1,207 @@
+"""Plotly figures as plain JSON. `charts.js` adds the look that they share."""
+
+import html
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from app.forecasts.result import Forecast
+from app.reports import curves
+from app.reports.views import ConditionView
+from app.survival.estimates import LifeTable, life_table
+
+Figure = dict[str, Any]
+Trace = dict[str, Any]
+
+# Okabe and Ito's colours, which stay apart under colour blindness; yellow is too pale for a line.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#111111")
+SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star", "triangle-down", "cross")
+MOST_PLATES_NAMED = 12
+MOST_ROWS_AT_RISK = 8
+AT_RISK_ROW_PX = 20
+CURVE_PX = 330
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def condition_chart(view: ConditionView, day_axis: str, past: Sequence[Forecast]) -> Figure:
+    """`past` holds the forecast traces of earlier days, for the slider to swap in."""
+    table = view.observed.table
+    forecast = view.shown_forecast
+    frames = [_forecast_traces(table, one, curves.FORECAST_COLOUR, "Forecast") for one in past]
+    current = _forecast_traces(table, forecast, curves.FORECAST_COLOUR, "Forecast")
+    observed = _observed_traces(view, curves.OBSERVED_COLOUR, "Observed")
+    for trace in (*observed, *current, *(trace for frame in frames for trace in frame)):
+        trace["showlegend"] = True
+    figure = _survival_figure([*observed, *current], day_axis, [(table, curves.OBSERVED_COLOUR)])
+    return figure | {"past": frames}
+
+
+def assay_chart(views: Sequence[ConditionView], day_axis: str) -> Figure:
+    traces, at_risk = [], []
+    for index, view in enumerate(views):
+        if not view.has_counts:
+            continue
+        name, ink = _text(view.condition.name), colour(index)
+        steps, *rest = _observed_traces(view, ink, name)
+        # Markers tell the curves apart where colours repeat or cannot be seen.
+        symbol = SYMBOLS[index % len(SYMBOLS)]
+        steps.update(mode="lines+markers", marker={"symbol": symbol, "size": 6, "maxdisplayed": 12})
+        rest += _forecast_traces(view.observed.table, view.shown_forecast, ink, f"{name}, forecast")
+        traces += [trace | {"legendgroup": str(index)} for trace in (steps, *rest)]
+        at_risk.append((view.observed.table, ink))
+    return _survival_figure(traces, day_axis, at_risk if len(at_risk) <= MOST_ROWS_AT_RISK else [])
+
+
+def plates_chart(view: ConditionView, day_axis: str) -> Figure:
+    counted = [ledger for ledger in view.ledgers.values() if ledger.visits]
+    traces = []
+    for index, ledger in enumerate(counted):
+        trace = _steps(life_table([ledger]), colour(index), f"Plate {_text(ledger.label)}")
+        trace["line"].update(width=1.5, dash="solid" if index < len(COLOURS) else "dot")
+        traces.append(trace | {"showlegend": len(counted) <= MOST_PLATES_NAMED})
+    return _survival_figure(traces, day_axis, [])
+
+
+def body_length_chart(
+    views: Sequence[ConditionView], lengths: Mapping[int, Mapping[int, float]], day_axis: str
+) -> Figure:
+    traces = [
+        {
+            "x": list(by_day),
+            "y": [round(length_px, 1) for length_px in by_day.values()],
+            "name": _text(view.condition.name),
+            "mode": "lines+markers",
+            "line": {"color": colour(index)},
+            "marker": {"symbol": SYMBOLS[index % len(SYMBOLS)]},
+            "showlegend": True,
+        }
+        for index, view in enumerate(views)
+        if (by_day := lengths.get(view.condition.id))
+    ]
+    y_axis = {"title": {"text": "Body length (pixels)"}, "rangemode": "tozero"}
+    layout = {"xaxis": {"title": {"text": day_axis}}, "yaxis": y_axis, "height": CURVE_PX}
+    return {"data": traces, "layout": layout}
+
+
+def _text(users_text: str) -> str:
+    """Plotly reads tags and entities in any label."""
+    return html.escape(users_text, quote=False)
+
+
+def _steps(table: LifeTable, ink: str, name: str) -> Trace:
+    line = curves.steps(table)
+    return {
+        "x": line.days,
+        "y": line.percent,
+        "name": name,
+        "mode": "lines",
+        "line": {"shape": "hv", "color": ink, "width": 2.5},
+        "hovertemplate": "Day %{x}: %{y:.1f}%",
+        "showlegend": True,
+    }
+
+
+def _observed_traces(view: ConditionView, ink: str, name: str) -> list[Trace]:
+    table = view.observed.table
+    alive = [(ledger.last_day, ledger.alive) for ledger in view.ledgers.values() if ledger.alive]
+    marks = curves.censor_marks(table, alive)
+    ticks = {
+        "x": marks.days,
+        "y": marks.percent,
+        "name": "Censored",
+        "mode": "markers",
+        "marker": {"symbol": "line-ns-open", "size": 13, "color": ink, "line": {"width": 2}},
+        "hovertemplate": "Censored on day %{x}<extra></extra>",
+        "showlegend": False,
+    }
+    return [_steps(table, ink, name), *([ticks] if marks.days else [])]
+
+
+def _forecast_traces(
+    table: LifeTable, forecast: Forecast | None, ink: str, name: str
+) -> list[Trace]:
+    if forecast is None or not forecast.curve:
+        return []
+    band = curves.band(table, forecast)
+    red, green, blue = bytes.fromhex(ink[1:])
+    area = {
+        "x": band.days + band.days[::-1],
+        "y": band.upper + band.lower[::-1],
+        "name": "95% band",
+        "meta": "forecast",
+        "mode": "none",
+        "fill": "toself",
+        "fillcolor": f"rgba({red},{green},{blue},0.17)",
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
+    line = {
+        "x": band.days,
+        "y": band.percent,
+        "customdata": list(zip(band.lower, band.upper, strict=True)),
+        "name": name,
+        "meta": "forecast",
+        "mode": "lines",
+        "line": {"dash": "dash", "color": ink, "width": 2},
+        "hovertemplate": "Day %{x}: %{y:.0f}% (%{customdata[0]:.0f} to %{customdata[1]:.0f})",
+        "showlegend": False,
+    }
+    return [line, area]
+
+
+def _survival_figure(
+    traces: list[Trace], day_axis: str, at_risk: Sequence[tuple[LifeTable, str]]
+) -> Figure:
+    last_day = max((max(trace["x"], default=0) for trace in traces), default=0) or 1
+    step = next(step for step in (1, 2, 5, 10, 20, 50, 100, 200, 500) if last_day / step <= 9)
+    ticks = np.arange(0, math.floor(last_day) + 1, step)
+    table_px = (len(at_risk) + 1) * AT_RISK_ROW_PX if at_risk else 0
+    gap_px = 52 if at_risk else 0
+    plot_px = CURVE_PX + gap_px + table_px
+    layout = {
+        "height": plot_px + 90,
+        "xaxis": {
+            "title": {"text": day_axis, "standoff": 4},
+            "range": [-0.025 * last_day, 1.025 * last_day],
+            "tickvals": ticks.tolist(),
+        },
+        "yaxis": {
+            "title": {"text": "Survival (%)"},
+            "range": [-2, 104],
+            "domain": [(gap_px + table_px) / plot_px, 1],
+        },
+    }
+    if not at_risk:
+        return {"data": traces, "layout": layout}
+    layout["yaxis2"] = {
+        "domain": [0, table_px / plot_px],
+        "range": [len(at_risk) - 0.5, -1.5],
+        "tickvals": [0],
+        "ticktext": ["At risk"],
+        "showgrid": False,
+        "zeroline": False,
+        "fixedrange": True,
+    }
+    rows = [
+        {
+            "x": ticks.tolist(),
+            "y": [row] * len(ticks),
+            "text": [
+                f"{worms:.0f}" if day <= table.days.max(initial=0) else ""
+                for day, worms in zip(ticks, table.at_risk_on(ticks), strict=True)
+            ],
+            "name": "At risk",
+            "mode": "text",
+            "textfont": {"color": ink},
+            "yaxis": "y2",
+            "hoverinfo": "skip",
+            "showlegend": False,
+        }
+        for row, (table, ink) in enumerate(at_risk)
+    ]
+    return {"data": [*traces, *rows], "layout": layout}

@@ -1,0 +1,52 @@
+"""The lines that both the browser's charts and the mailed picture draw, in percent."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.forecasts.result import Forecast
+from app.survival.estimates import LifeTable
+
+OBSERVED_COLOUR = "#12343b"
+FORECAST_COLOUR = "#c2500a"
+
+
+@dataclass(frozen=True)
+class Line:
+    days: list[float]
+    percent: list[float]
+
+
+@dataclass(frozen=True)
+class Band:
+    days: list[float]
+    percent: list[float]
+    lower: list[float]
+    upper: list[float]
+
+
+def steps(table: LifeTable) -> Line:
+    return Line([0, *table.days.tolist()], [100, *(100 * table.survival).round(2).tolist()])
+
+
+def censor_marks(table: LifeTable, still_alive: Iterable[tuple[float, int]]) -> Line:
+    """Worms that are still being counted, given by their plate's last day, get no tick."""
+    censored = table.censored.copy()
+    for day, worms in still_alive:
+        censored[np.searchsorted(table.days, day)] -= worms
+    marked = censored > 0
+    return Line(table.days[marked].tolist(), (100 * table.survival[marked]).round(2).tolist())
+
+
+def band(table: LifeTable, forecast: Forecast) -> Band:
+    """It starts from the observed curve on the day that it was made."""
+    observed = steps(table)
+    start = observed.percent[np.searchsorted(table.days, forecast.as_of, side="right")]
+    points = forecast.curve
+    return Band(
+        [forecast.as_of, *(point.day for point in points)],
+        [start, *(round(100 * point.survival, 2) for point in points)],
+        [start, *(round(100 * point.lower, 2) for point in points)],
+        [start, *(round(100 * point.upper, 2) for point in points)],
+    )

@@ -1,0 +1,16 @@
+"""Imports every table, for migrations and for foreign keys given by name."""
+
+import app.accounts.models
+import app.assays.models
+import app.backtests.models
+import app.captures.models
+import app.forecasts.models
+import app.halts.models
+import app.imports.models
+import app.jobs.models
+import app.lab.models
+import app.notifications.models
+import app.observations.models  # noqa: F401
+from app.db import Base
+
+metadata = Base.metadata

@@ -1,0 +1,113 @@
+"""What routes depend on: the lab, a transaction, who is asking, and the record in the path."""
+
+import hmac
+from collections.abc import Iterator
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Path, Query, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.accounts import service as accounts
+from app.accounts.models import TokenKind, User
+from app.assays import service as assays
+from app.assays.models import Assay, Condition, Plate
+from app.captures.models import Capture
+from app.db import require
+from app.errors import NotFoundError
+from app.jobs.service import WAKE_DISPATCHER
+from app.lab.service import Lab
+from app.schemas import MAX_ID
+
+SESSION_COOKIE = "wormcast_session"
+CSRF_HEADER = "X-CSRF-Token"
+
+PathId = Annotated[int, Path(ge=1, le=MAX_ID)]
+AssayFilter = Annotated[int | None, Query(ge=1, le=MAX_ID)]
+
+
+async def _lab(request: Request) -> Lab:
+    lab: Lab = request.app.state.lab
+    return lab
+
+
+CurrentLab = Annotated[Lab, Depends(_lab)]
+
+
+def _transaction(request: Request, lab: CurrentLab) -> Iterator[Session]:
+    with lab.sessions.begin() as db:
+        yield db
+    if db.info.get(WAKE_DISPATCHER):
+        request.app.state.broker.wake()
+
+
+Db = Annotated[Session, Depends(_transaction, scope="function")]
+
+
+def csrf_token(session_secret: str) -> str:
+    """Derived from the cookie, which no other site can read."""
+    return accounts.digest(f"csrf {session_secret}")
+
+
+def check_csrf(request: Request, given: str) -> None:
+    secret = request.cookies.get(SESSION_COOKIE)
+    if not secret or not hmac.compare_digest(
+        accounts.digest(given), accounts.digest(csrf_token(secret))
+    ):
+        raise HTTPException(403, "This form has expired. Reload the page and try again")
+
+
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+
+
+def _current_user(request: Request, db: Db, bearer: Bearer) -> User:
+    if bearer:
+        user = accounts.holder(db, bearer.credentials, TokenKind.API)
+    else:
+        user = accounts.holder(db, request.cookies.get(SESSION_COOKIE, ""), TokenKind.BROWSER)
+        if user and _writes(request):
+            check_csrf(request, request.headers.get(CSRF_HEADER, ""))
+    if user is None:
+        cause = "That token is not valid" if bearer else "Sign in, or send a bearer token"
+        raise HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})
+    request.state.user_name = user.name
+    return user
+
+
+CurrentUser = Annotated[User, Depends(_current_user)]
+signed_in = Depends(_current_user)
+
+
+def _writes(request: Request) -> bool:
+    return request.method not in ("GET", "HEAD")
+
+
+def _assay(request: Request, db: Db, assay_id: PathId) -> Assay:
+    """Locked against other writers unless the request only reads."""
+    return assays.load(db, assay_id, for_writing=_writes(request))
+
+
+def _condition(request: Request, db: Db, condition_id: PathId) -> Condition:
+    assay_id = db.scalar(select(Condition.assay_id).where(Condition.id == condition_id))
+    if assay_id is None:
+        raise NotFoundError(f"There is no condition number {condition_id}")
+    assay = _assay(request, db, assay_id)
+    return next(condition for condition in assay.conditions if condition.id == condition_id)
+
+
+def _plate(request: Request, db: Db, plate_id: PathId) -> Plate:
+    return assays.load_plate(db, plate_id, for_writing=_writes(request))
+
+
+def _capture(request: Request, db: Db, capture_id: PathId) -> tuple[Plate, Capture]:
+    capture = require(db, Capture, capture_id)
+    plate = _plate(request, db, capture.plate_id)
+    db.refresh(capture)
+    return plate, capture
+
+
+TheAssay = Annotated[Assay, Depends(_assay)]
+TheCondition = Annotated[Condition, Depends(_condition)]
+ThePlate = Annotated[Plate, Depends(_plate)]
+TheCapture = Annotated[tuple[Plate, Capture], Depends(_capture)]

@@ -1,0 +1,55 @@
+"""What holds for every request: a cap on its size, and the headers of its answer."""
+
+import re
+
+from fastapi import HTTPException
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app import limits
+
+HEADERS = {
+    # Plotly writes inline styles, and saves a chart through a blob.
+    "Content-Security-Policy": (
+        "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; "
+        "object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-cache, private",
+}
+UPLOADS = {
+    re.compile(r"/api/\w+/\d+/photos"): limits.MAX_PHOTO_BYTES,
+    re.compile(r"/api/imports"): limits.MAX_TABLE_BYTES,
+}
+MULTIPART_SLACK_BYTES = 64 * 1024
+
+
+class Guards:
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        uploads = (most for path, most in UPLOADS.items() if path.fullmatch(scope["path"]))
+        most = next(uploads, limits.MAX_FORM_BYTES)
+        stated = int(Headers(scope=scope).get("content-length", 0))
+        received = 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal received
+            if max(stated, received) > most + MULTIPART_SLACK_BYTES:
+                raise HTTPException(413, f"This upload is larger than {most // 2**20} MB")
+            message = await receive()
+            received += len(message.get("body", b""))
+            return message
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        return await self.app(scope, receive_within_limit, send_with_headers)

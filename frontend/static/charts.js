@@ -1,0 +1,41 @@
+// Draws each .chart from the figure inside it, in the look that they share.
+
+import { $, $$ } from "./page.js";
+
+const AXIS = { gridcolor: "#edf1f1", linecolor: "#aebcbe", zeroline: false, showline: true, automargin: true };
+const isTouch = matchMedia("(hover: none)").matches;
+
+const look = {
+  font: { family: getComputedStyle(document.body).fontFamily, size: 13, color: "#17262a" },
+  margin: { l: 52, r: 8, t: 36, b: 44 },
+  legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
+  hovermode: "closest",
+  hoverlabel: { namelength: -1 },
+  dragmode: isTouch ? false : "zoom", // or a finger could not scroll past the chart
+};
+const config = {
+  responsive: true,
+  displaylogo: false,
+  modeBarButtons: [["resetScale2d", "toImage"]],
+  toImageButtonOptions: { format: "svg", filename: "wormcast" },
+};
+
+function offerEarlierDays(chart, figure) {
+  const slider = $("#as-of");
+  const isForecast = (trace) => trace.meta === "forecast";
+  const observed = figure.data.filter((trace) => !isForecast(trace));
+  const frames = [...figure.past, figure.data.filter(isForecast)];
+  slider.addEventListener("input", () => {
+    const at = slider.valueAsNumber;
+    $$("[data-frame]").forEach((caption, index) => (caption.hidden = index !== at));
+    Plotly.react(chart, [...observed, ...frames[at]], chart.layout, config);
+  });
+}
+
+for (const chart of $$(".chart")) {
+  const figure = JSON.parse($("script", chart).textContent);
+  const { xaxis, yaxis } = figure.layout;
+  const layout = { ...look, ...figure.layout, xaxis: { ...AXIS, ...xaxis }, yaxis: { ...AXIS, ...yaxis } };
+  await Plotly.newPlot(chart, figure.data, layout, config);
+  if (figure.past?.length) offerEarlierDays(chart, figure);
+}
