@@ -1,0 +1,221 @@
+"""Find the worms in a photo, working out their size and whether they are dark or light."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import cv2
+import numpy as np
+from scipy.spatial import KDTree
+
+from workers.counting import network
+from workers.counting.contrast import (
+    WORM_PX,
+    Floats,
+    Pixels,
+    Points,
+    along,
+    darkness,
+    lengths,
+    rescale,
+)
+from workers.counting.dish import Dish
+from workers.counting.network import MIDLINE_POINTS, STRIDE_PX, Finder
+
+POSSIBLE, LIKELY, SURE = 0.2, 0.5, 0.8  # the network's belief in a find
+WORMS_ACROSS_DISH = 40  # a 1.2 mm adult on a 5 cm plate: only the first guess at scale
+PALEST, PALE = 0.3, 0.7  # of the usual depth of shade in the photo's worms
+LONGEST_SIDE_PX = 32_000  # OpenCV samples nothing wider
+LARGEST_ZOOM = 2.6
+LARGEST_VIEW_PIXELS = 50e6
+LARVA_SHARE = 0.5  # of an adult's length
+MOST_FINDS = 15_000
+
+
+@dataclass(frozen=True)
+class View:
+    """The part of a photo that holds the dish, resized so that worms are `WORM_PX` long."""
+
+    left: int
+    top: int
+    zoom: float
+
+    def to_photo(self, points: Points) -> Points:
+        return (points + 0.5) / self.zoom - 0.5 + (self.left, self.top)
+
+    def from_photo(self, points: Points) -> Points:
+        return (points + 0.5 - (self.left, self.top)) * self.zoom - 0.5
+
+
+@dataclass(frozen=True)
+class Finds:
+    view: View
+    dark_field: bool
+    darkness: Floats
+    midlines: Points  # in the photo's pixels
+    lengths_px: Points
+    beliefs: Points
+
+    @property
+    def evidence(self) -> float:
+        """About how many worms were found beyond doubt."""
+        return float(np.clip((self.beliefs - 0.6) / 0.3, 0, 1).sum())
+
+    @property
+    def worm_length_px(self) -> float:
+        if self.evidence < 1:
+            return WORM_PX / self.view.zoom
+        weights = self.beliefs**6 * self.lengths_px
+        return float(np.quantile(self.lengths_px, 0.5, weights=weights, method="inverted_cdf"))
+
+    def only(self, kept: Pixels) -> Self:
+        return replace(
+            self,
+            midlines=self.midlines[kept],
+            lengths_px=self.lengths_px[kept],
+            beliefs=self.beliefs[kept],
+        )
+
+
+def find_worms(
+    grey: Pixels, dish: Dish | None, worm_length_px: float | None, finder: Finder
+) -> Finds:
+    search = _Search(grey, dish, finder)
+    across = 2 * dish.radius_px if dish else max(grey.shape)
+    zoom = search.within_reach(WORM_PX / (worm_length_px or across / WORMS_ACROSS_DISH))
+    picture = rescale(search.crop, zoom)
+    dark = darkness(picture)
+
+    def lit(dark_field: bool) -> Finds:
+        first = search.read(picture, -dark if dark_field else dark, zoom, dark_field)
+        return first if worm_length_px else search.coarser(picture, first)
+
+    best = lit(search.seems_dark_field(picture, dark, zoom))
+    # Every further guess is a further chance of a false find, so it must be well supported.
+    if best.evidence < 1 and (other := lit(not best.dark_field)).evidence >= 3:
+        best = other
+    if not worm_length_px:
+        best = search.refitted(best)
+    return best.only(best.lengths_px > LARVA_SHARE * (worm_length_px or best.worm_length_px))
+
+
+class _Search:
+    def __init__(self, grey: Pixels, dish: Dish | None, finder: Finder) -> None:
+        self.dish, self.finder = dish, finder
+        self.left = self.top = 0
+        bottom, right = grey.shape
+        if dish:
+            margin = 0.03 * dish.radius_px
+            self.left, self.top = np.maximum(dish.outline.min(0) - margin, 0).astype(int).tolist()
+            right, bottom = np.maximum(dish.outline.max(0) + margin + 1, 1).astype(int)
+        self.crop = grey[self.top : bottom, self.left : right]
+
+    def within_reach(self, zoom: float) -> float:
+        largest = (LARGEST_VIEW_PIXELS / self.crop.size) ** 0.5
+        return float(min(zoom, LARGEST_ZOOM, largest, LONGEST_SIDE_PX / max(self.crop.shape)))
+
+    def seems_dark_field(self, picture: Floats, dark: Floats, zoom: float) -> bool:
+        """Worms and dirt stand out the same way, and further than anything does the other way."""
+        ground = cv2.medianBlur(cv2.medianBlur(picture[::8, ::8].copy(), 5), 5)
+        slope = cv2.morphologyEx(ground, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
+        level = slope < 3 * np.median(slope) + 0.1 * ground  # edges have light and dark fringes
+        if self.dish:
+            view = View(self.left, self.top, zoom / 8)
+            inner = self.dish.centre + 0.85 * (self.dish.outline - self.dish.centre)
+            floor = np.zeros(level.shape, np.uint8)
+            level &= cv2.fillPoly(floor, [view.from_photo(inner).astype(np.int32)], (1,)) > 0
+        sample = dark[::2, ::2]
+        sample = sample[level.repeat(4, 0).repeat(4, 1)[: sample.shape[0], : sample.shape[1]]]
+        return bool(np.maximum(-sample - 4, 0).sum() > np.maximum(sample - 4, 0).sum())
+
+    def coarser(self, picture: Floats, first: Finds) -> Finds:
+        """Try worms 2, 4 and 8 times as long. Larger ones weigh more: small ones may be larvae."""
+        best, most = first, first.evidence
+        for factor in (2, 4, 8):
+            if min(picture.shape) < 2 * WORM_PX:
+                break
+            picture = rescale(picture, 0.5)
+            dark = darkness(picture, first.dark_field)
+            finds = self.read(picture, dark, first.view.zoom / factor, first.dark_field)
+            weight = (finds.evidence - (1.5 if self.dish else 0.5)) * factor**0.5
+            if weight > most:
+                best, most = finds, weight
+        return best
+
+    def refitted(self, finds: Finds) -> Finds:
+        """Look again at the size that the worms turned out to be, or closer if there were none."""
+        if finds.evidence < 1:
+            zoom, needed = 2 * finds.view.zoom, 6.0
+        else:
+            zoom, needed = WORM_PX / finds.worm_length_px, max(2, 0.7 * finds.evidence)
+        zoom = self.within_reach(zoom)
+        if 0.77 < zoom / finds.view.zoom < 1.33:
+            return finds
+        picture = rescale(self.crop, zoom)
+        again = self.read(picture, darkness(picture, finds.dark_field), zoom, finds.dark_field)
+        return again if again.evidence >= needed else finds
+
+    def read(self, picture: Floats, dark: Floats, zoom: float, dark_field: bool) -> Finds:
+        view = View(self.left, self.top, zoom)
+        midlines, lengths_px, beliefs = read_cells(self.finder.cells(dark), dark)
+        # In a small well a worm can hide the wall, and be taken for it.
+        if self.dish and self.dish.radius_px * zoom > 6 * WORM_PX:
+            beliefs = beliefs * (self.dish.holds(view.to_photo(midlines)).mean(1) > 0.5)
+        beliefs = beliefs * _as_solid_as_the_rest(picture, midlines, beliefs, dark_field)
+        finds = Finds(view, dark_field, dark, view.to_photo(midlines), lengths_px / zoom, beliefs)
+        return finds.only(beliefs > POSSIBLE)
+
+
+def _as_solid_as_the_rest(
+    picture: Floats, midlines: Points, beliefs: Points, dark_field: bool
+) -> Points:
+    """From 0 to 1. Tracks and lint can have a worm's shape, but are far paler than its fellows."""
+    if not len(midlines):
+        return np.zeros(0)
+    heading = midlines[:, 3:-1] - midlines[:, 1:-3]
+    sideways = heading[..., ::-1] * (1, -1) / (np.linalg.norm(heading, axis=2)[..., None] + 1e-6)
+    cuts = midlines[:, 2:-2, None] + sideways[:, :, None] * np.arange(-8.0, 9)[:, None]
+    cuts = np.clip(cuts, 0, np.array(picture.shape[::-1]) - 1)
+    levels = along(picture, cuts.reshape(len(cuts), -1, 2)).reshape(cuts.shape[:-1])
+    levels = -levels if dark_field else levels
+    ground = np.percentile(levels, 65, axis=2)
+    depths = ground - levels[..., 5:-5].min(2)
+    # Marks a few grey levels deep are what JPEG makes of smooth agar.
+    visible = np.clip(np.median(depths, axis=1) / 2 - 1.5, 0, 1)
+    depth = np.maximum(np.median(depths if dark_field else depths / (ground + 1), axis=1), 1e-3)
+    weights = (beliefs * depth) ** 3 + 1e-12
+    usual = np.quantile(depth, 0.5, weights=weights, method="inverted_cdf")
+    return np.asarray(visible * np.clip((depth / usual - PALEST) / (PALE - PALEST), 0, 1), float)
+
+
+def read_cells(cells: Floats, dark: Floats) -> tuple[Points, Points, Points]:
+    """The midlines, lengths and beliefs that the network's output holds, surest first."""
+    heat = 1 / (1 + np.exp(-np.maximum(cells[..., 0], -30)))
+    # The sum round a peak stays the same when the network is unsure only of the exact place.
+    whole_peak = 2 * np.pi * (network.PEAK_SPREAD_PX / STRIDE_PX) ** 2
+    mass = cv2.boxFilter(heat, -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    peaks = (heat >= cv2.dilate(heat, np.ones((3, 3), np.uint8))) | (heat > 0.3)
+    rows, columns = np.nonzero(peaks & (mass > POSSIBLE * whole_peak))
+    order = np.argsort(-heat[rows, columns], kind="stable")[: 3 * MOST_FINDS]
+    rows, columns = rows[order], columns[order]
+    places = np.stack([columns, rows], 1) * STRIDE_PX + (STRIDE_PX - 1) / 2
+    offsets = cells[rows, columns, 1:].reshape(-1, MIDLINE_POINTS, 2) * network.MIDLINE_UNIT_PX
+    midlines = places[:, None] + offsets
+    kept = _distinct(midlines)[:MOST_FINDS]
+    midlines, beliefs = midlines[kept], np.minimum(mass[rows, columns][kept] / whole_peak, 1)
+    inked = along(dark, midlines).max(1, initial=0) > 2
+    return midlines[inked], lengths(midlines[inked]), beliefs[inked].astype(float)
+
+
+def _distinct(midlines: Points) -> list[int]:
+    """Drop each midline that retraces a surer one. Worms that only cross are both kept."""
+    middles = midlines[:, MIDLINE_POINTS // 2]
+    kept, dropped = [], np.zeros(len(midlines), bool)
+    tree = KDTree(middles)
+    for index, line in enumerate(midlines):
+        if dropped[index]:
+            continue
+        kept.append(index)
+        near = np.array(tree.query_ball_point(middles[index], WORM_PX / 2))
+        apart = [np.linalg.norm(midlines[near] - way, axis=2).mean(1) for way in (line, line[::-1])]
+        dropped[near[np.minimum(*apart) < WORM_PX / 6]] = True
+    return kept

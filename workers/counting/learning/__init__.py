@@ -1,0 +1,1 @@
+"""Teaching the detector: drawn scenes, labelled photos and the training loop."""
