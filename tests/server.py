@@ -8,7 +8,7 @@ import subprocess
 import time
 from email import message_from_bytes, policy
 
-import httpx
+import httpx2 as httpx
 from aiosmtpd.controller import Controller
 
 from tests.conftest import WORMCAST

@@ -24,7 +24,7 @@ def create_demo(db: Session) -> Assay:
     )
     plates = [PlateIn(label="1", worms=12), *(PlateIn(label=label, worms=30) for label in "234")]
     conditions = [
-        ConditionIn(name="Control", strain="simulated", is_control=True, plates=plates),
+        ConditionIn(name="Wild type", strain="simulated", is_control=True, plates=plates),
         ConditionIn(name="Long-lived", strain="simulated", plates=plates),
     ]
     assay = assays.create(db, details, conditions, None)

@@ -52,13 +52,15 @@ def stage(db: Session, assay: Assay, received: Received, user: User | None) -> t
     """Return the photo, and whether the assay had it already. It counts only once filed."""
     same = select(Photo).where(Photo.assay_id == assay.id, Photo.sha256 == received.sha256)
     photo = db.scalar(same)
-    if photo and not photo.discarded:
-        return photo, True
+    is_repeat = photo is not None and not photo.discarded
     conditions = [
         ConditionNames(one.id, one.name, {plate.id: plate.label for plate in one.plates})
         for one in assay.conditions
     ]
     filing = read_filing(received.name, received.taken_on, assay.start_date, conditions)
+    # A waiting photo that comes again under a name that says it all is filed by that name.
+    if photo and is_repeat and (photo.filed or None in (filing.plate_id, filing.day)):
+        return photo, True
     photo = photo or Photo(assay_id=assay.id)
     for field, value in (vars(received) | vars(filing)).items():
         setattr(photo, field, value)
@@ -67,7 +69,7 @@ def stage(db: Session, assay: Assay, received: Received, user: User | None) -> t
     db.flush()
     # Finding worms needs no plate or day, so it can run while the rest are still uploading.
     jobs.enqueue(db, JobKind.LOOK, photo.id, assay.id)
-    return photo, False
+    return photo, is_repeat
 
 
 def preview(store: FileStore, photo: Photo, size: PreviewSize) -> Path:

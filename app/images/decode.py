@@ -42,8 +42,11 @@ def decode(data: bytes, name: str) -> DecodedPhoto:
     try:
         picture: Image.Image = Image.open(BytesIO(data), formats=FORMATS)
         check_size(*picture.size)
+        is_deep_colour = picture.mode.startswith("RGB") and ";16" in str(picture.tile)
         picture.load()
         taken_on = _taken_on(picture.getexif())
+        if is_deep_colour:
+            return DecodedPhoto(_deep_colour(data), taken_on)
         ImageOps.exif_transpose(picture, in_place=True)
         return DecodedPhoto(_eight_bit(picture), taken_on)
     except UnidentifiedImageError as error:
@@ -68,6 +71,16 @@ def _eight_bit(picture: Image.Image) -> Image.Image:
     if picture.mode in ("L", "RGB"):
         return picture
     return picture.convert("L" if picture.mode in ("1", "LA") else "RGB")
+
+
+def _deep_colour(data: bytes) -> Image.Image:
+    """Pillow keeps only the high byte of 16-bit colour, which is 16 levels of a 12-bit camera."""
+    import cv2
+
+    grey = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYDEPTH)  # it comes upright
+    if grey is None:
+        raise ValueError
+    return Image.fromarray(_scale_to_eight_bits(grey))
 
 
 def _scale_to_eight_bits(pixels: NDArray[np.generic]) -> Grey:

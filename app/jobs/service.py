@@ -18,6 +18,8 @@ MOST_ATTEMPTS = 3
 MOST_MAIL_ATTEMPTS = 200  # about two days of a mail server being down
 
 CHANGES_RESULTS = (JobKind.DEMO, JobKind.LOOK, JobKind.COUNT, JobKind.FORECAST)
+# Forecasts of earlier days only feed a slider, so nobody is asked to wait for them.
+AWAITED = (*CHANGES_RESULTS, JobKind.NOTIFY, JobKind.MAIL)
 WAKE_DISPATCHER = "wake_dispatcher"
 
 
@@ -117,7 +119,7 @@ def rescue_abandoned(db: Session) -> None:
         fail(job, "The worker stopped in the middle of this job", retry=True)
 
 
-def pending(db: Session, assay_id: int, kinds: Collection[JobKind] = tuple(JobKind)) -> int:
+def pending(db: Session, assay_id: int, kinds: Collection[JobKind]) -> int:
     """Mail being retried is not counted: it can wait for days, and changes no result."""
     return db.execute(
         select(func.count()).where(
@@ -129,7 +131,7 @@ def pending(db: Session, assay_id: int, kinds: Collection[JobKind] = tuple(JobKi
     ).scalar_one()
 
 
-def pending_for(db: Session, assay: Assay, kinds: Collection[JobKind] = tuple(JobKind)) -> bool:
+def pending_for(db: Session, assay: Assay, kinds: Collection[JobKind]) -> bool:
     """Also true if a job ended after `assay` was loaded, since what was loaded is then stale."""
     if pending(db, assay.id, kinds):
         return True

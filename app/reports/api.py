@@ -69,7 +69,7 @@ class NoticeOut(BaseModel):
 def read_condition(condition: TheCondition, db: Db) -> ConditionResults:
     """The observed curve, the forecast and the advice on halting."""
     assay = condition.assay
-    pending = jobs.pending_for(db, assay)
+    pending = jobs.pending_for(db, assay, jobs.AWAITED)
     (view,) = condition_views(db, [condition])
     table = view.observed.table
     columns = (table.days, table.survival, table.at_risk, table.dead, table.censored)

@@ -158,7 +158,7 @@ def _survival_figure(
     traces: list[Trace], day_axis: str, at_risk: Sequence[tuple[LifeTable, str]]
 ) -> Figure:
     last_day = max((max(trace["x"], default=0) for trace in traces), default=0) or 1
-    step = next(step for step in (1, 2, 5, 10, 20, 50, 100, 200, 500) if last_day / step <= 9)
+    step = next(step for step in (1, 2, 5, 10, 20, 50, 100, 200, 500) if last_day / step <= 10)
     ticks = np.arange(0, math.floor(last_day) + 1, step)
     table_px = (len(at_risk) + 1) * AT_RISK_ROW_PX if at_risk else 0
     gap_px = 52 if at_risk else 0
@@ -183,6 +183,7 @@ def _survival_figure(
         "range": [len(at_risk) - 0.5, -1.5],
         "tickvals": [0],
         "ticktext": ["At risk"],
+        "ticklabelstandoff": 14,
         "showgrid": False,
         "zeroline": False,
         "fixedrange": True,
@@ -199,6 +200,7 @@ def _survival_figure(
             "mode": "text",
             "textfont": {"color": ink},
             "yaxis": "y2",
+            "cliponaxis": False,
             "hoverinfo": "skip",
             "showlegend": False,
         }

@@ -63,7 +63,8 @@ function render() {
   for (const item of [...list.children]) if (!items.includes(item)) item.remove();
   list.append(...items.filter((item) => !item.parentNode));
   const inState = (wanted) => worms.filter((worm) => worm.state === wanted).length;
-  const settled = capture.call && !capture.held && !capture.overruled ? `; ${capture.call.alive} alive once hidden worms are allowed for` : "";
+  const counts = capture.call && !capture.held && !capture.overruled;
+  const settled = counts ? `; counted as ${capture.call.alive} alive` : "";
   $("#tally").textContent = capture.call
     ? `In view: ${inState("alive")} alive, ${inState("dead")} dead${capture.pending ? ". Saving…" : settled}`
     : capture.pending ? "Being counted…" : "Not counted";

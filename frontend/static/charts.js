@@ -8,7 +8,7 @@ const isTouch = matchMedia("(hover: none)").matches;
 const look = {
   font: { family: getComputedStyle(document.body).fontFamily, size: 13, color: "#17262a" },
   margin: { l: 52, r: 8, t: 36, b: 44 },
-  legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
+  legend: { orientation: "h", x: 0, y: 1, yanchor: "top", yref: "container", bgcolor: "rgba(0,0,0,0)" },
   hovermode: "closest",
   hoverlabel: { namelength: -1 },
   dragmode: isTouch ? false : "zoom", // or a finger could not scroll past the chart

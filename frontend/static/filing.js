@@ -27,12 +27,15 @@ export class FilingList {
     this.#update();
   }
 
-  describe(photo) {
-    return photo.filed ? `${photo.name} (${this.#plates.get(photo.plate_id)}, day ${photo.day})` : photo.name;
+  describeRepeat(path, photo) {
+    const place = photo.filed ? `counts as ${this.#plates.get(photo.plate_id)}, day ${photo.day}` : "is waiting below";
+    return `${path} ${photo.name === path ? "" : `is the same file as ${photo.name}, which `}${place}.`;
   }
 
   add(photo) {
-    if (this.#rows.has(photo.id)) return;
+    const earlier = this.#rows.get(photo.id);
+    if (earlier?.photo.name === photo.name) return;
+    earlier?.item.remove();
     const item = fromTemplate("photo");
     const row = { photo, item, plate: $("select", item), day: $("input", item) };
     $("img", item).src = `/api/photos/${photo.id}/thumbnail`;

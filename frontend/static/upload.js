@@ -37,7 +37,7 @@ async function send(one) {
       showProgress();
     });
     if (!photo.filed) filing.add(photo);
-    if (photo.duplicate) report($("#repeats"), `${one.path}: the same file as ${filing.describe(photo)}`);
+    if (photo.duplicate) report($("#repeats"), filing.describeRepeat(one.path, photo));
   } catch (error) {
     const isNamed = error.message.includes(one.file.name);
     report($("#refused"), `${isNamed ? "" : `${one.path}: `}${error.message}.`);

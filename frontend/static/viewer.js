@@ -25,6 +25,7 @@ export class Viewer {
       event.preventDefault();
       this.zoomBy(Math.exp(-event.deltaY / (event.deltaMode ? 12 : 400)), this.#place(event));
     }, { passive: false });
+    new ResizeObserver(() => this.fit()).observe(frame);
     frame.onpointerdown = (event) => this.#press(event);
     frame.onpointermove = (event) => this.#move(event);
     frame.onpointerup = frame.onpointercancel = (event) => this.#release(event);

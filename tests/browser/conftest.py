@@ -76,7 +76,7 @@ def settle(page):
 
 def traces(page, chart="survival"):
     """What Plotly drew, by the name of each trace."""
-    page.wait_for_selector(f"#{chart} .scatterlayer .trace")
+    page.wait_for_selector(f"#{chart} .scatterlayer .trace", state="attached")
     drawn = page.evaluate(f"document.getElementById('{chart}').data")
     return {trace["name"]: trace for trace in drawn}
 

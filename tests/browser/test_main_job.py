@@ -56,7 +56,7 @@ def test_typed_counts_give_a_band_then_advice_to_halt_and_exactly_one_mail(
         page.goto("/conditions/1")
         if not first_band and "95% band" in traces(page):
             first_band = day
-        if not first_advice and page.get_by_text("You can halt this condition").count():
+        if not first_advice and page.locator("#advice").get_by_text("Ready to halt").count():
             first_advice = day
             snap(page, "condition")
 
