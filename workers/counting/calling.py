@@ -43,7 +43,7 @@ def call_visits(
 
 
 def _correct(tracker: Tracker, at: int, corrections: Sequence[Correction]) -> bool:
-    """Returns whether a person has added a live worm."""
+    """Returns whether a person has added to the worms that the model counted."""
     added = []
     for correction in corrections:
         point = np.array([correction.x, correction.y])
@@ -59,7 +59,7 @@ def _correct(tracker: Tracker, at: int, corrections: Sequence[Correction]) -> bo
             photo = tracker.visits[at].photo
             thing = tracker.add(at, Place(photo, point[None], UNMOVED), photo.worm_length_px)
             tracker.follow_back(thing, at)
-        if state is WormState.ALIVE and (thing.belief < LIKELY or len(thing.places) > 1):
+        if thing.belief < LIKELY or (state is WormState.ALIVE and len(thing.places) > 1):
             added.append(thing)
         thing.corrected, thing.removed = True, state is None
         if state is WormState.ALIVE:
@@ -72,7 +72,7 @@ def _correct(tracker: Tracker, at: int, corrections: Sequence[Correction]) -> bo
     for thing in list(tracker.on[at]):
         if thing.corrected and not thing.removed and max(thing.places) == at:
             _carry_on(tracker, thing, at)
-    return any(thing.alive_through >= at and not thing.removed for thing in added)
+    return any(not thing.removed for thing in added)
 
 
 def _carry_on(tracker: Tracker, thing: Thing, at: int) -> None:
@@ -93,7 +93,7 @@ def _carry_on(tracker: Tracker, thing: Thing, at: int) -> None:
 class _Caller:
     def __init__(self, tracker: Tracker) -> None:
         self.tracker = tracker
-        self.ends = {thing: _end(thing) for thing in tracker.things}
+        self.ends = {thing: thing.end for thing in tracker.things}
         self.odds = _odds(tracker.things)
         self.worms: set[Thing] = set()
         self._choose_worms()
@@ -119,7 +119,8 @@ class _Caller:
         ]
         for living, count in zip(visits, census(candidates), strict=True):
             # Plain worms stay even when too many, so that a jump in the count is seen.
-            self.worms |= {*living[:count], *(t for t in living if self.odds[t] >= PLAIN_ODDS)}
+            plain = 0 if any(thing.corrected for thing in living) else PLAIN_ODDS
+            self.worms |= {*living[:count], *(t for t in living if self.odds[t] >= plain)}
 
     def _less_dirt(self, at: int, living: list[Thing], before: Sequence[Thing]) -> list[Thing]:
         """What has never moved is no worm, unless it stands in for one transferred to this dish."""
@@ -196,12 +197,6 @@ class _Caller:
                 worms.append(Worm(x=x, y=y, state=WormState.ALIVE, length_px=length))
             frames.append(worms)
         return frames
-
-
-def _end(thing: Thing) -> int | None:
-    """The visit from which it is dead or censored: the first that shows it unchanged."""
-    unchanged = [at for at in sorted(thing.places)[1:] if at > thing.alive_through]
-    return min([*unchanged, *(thing.verdict[:1] if thing.verdict else ())], default=None)
 
 
 def _odds(things: Sequence[Thing]) -> dict[Thing, float]:

@@ -27,7 +27,7 @@ def curve(heading: Points, length_px: float) -> Points:
 
 def posture(random: Generator) -> Points:
     """Headings along a body: crawling, slack with age, stiff, curled or coiled."""
-    kinds = [(0.45, 1.1, 1.0), (0.1, 0.6, 1.5), (0.0, 0.15, 0.6), (0.1, 0.7, 3.6)]
+    kinds = [(0.45, 1.35, 1.0), (0.1, 0.6, 1.5), (0.0, 0.15, 0.6), (0.1, 0.7, 3.6)]
     least, most, bend = kinds[random.choice(4, p=[0.38, 0.28, 0.2, 0.14])]
     wave = np.sin(2 * np.pi * (random.uniform(0.7, 2.0) * ALONG + random.random()))
     heading = random.uniform(least, most) * wave + np.clip(random.normal(0, bend), -6, 6) * ALONG
@@ -106,10 +106,36 @@ def spot(
 def speck(canvas: Floats, random: Generator, at: Points, worm_px: float, density: float) -> None:
     """Grit, a crumb or a smudge, of one or several lumps."""
     size, hard = between(random, 0.025, 0.16) * worm_px, random.random() < 0.45
+    if random.random() < 0.12:  # a mottled heap, or a string of crumbs
+        spread = worm_px * random.uniform(0.03, 0.16, 2)
+        turn = cv2.getRotationMatrix2D((0, 0), random.uniform(0, 180), 1)[:, :2]
+        spot(canvas, at, (spread.mean() * 1.3,) * 2, 0, density * random.uniform(0, 0.6), False)
+        for crumb in at + random.normal(0, spread, (random.integers(4, 10), 2)) @ turn:
+            radii = (between(random, 0.8, 3), between(random, 0.7, 2))
+            spot(canvas, crumb, radii, random.uniform(0, 3), density * random.uniform(0.2, 1), hard)
+        return
     for lump in range(random.choice([1, 1, 1, 2, 4])):
         radii = (size * random.uniform(0.7, 1.4), max(size * random.uniform(0.3, 0.9), 0.6))
         offset = random.normal(0, size * 0.9, 2) * (lump > 0)
         spot(canvas, at + offset, radii, random.uniform(0, np.pi), density, hard)
+
+
+def flake(canvas: Floats, random: Generator, at: Points, worm_px: float, density: float) -> None:
+    """A ragged lump as long as a small worm, but broader: dust, a crystal, torn agar."""
+    shape = (48, 48)
+    long = worm_px * random.uniform(0.13, 0.42)
+    radii = (long, max(long * random.uniform(0.3, 0.8), 0.09 * worm_px))
+    heap = np.zeros(shape, np.float32)
+    spot(heap, np.array([24.0, 24]), radii, random.uniform(0, np.pi), 1, hard=False)
+    ragged = heap * (1 + clouds(random, shape, between(random, 2, 6)) * random.uniform(0.15, 0.6))
+    lump: Pixels = np.clip((ragged - 0.3) * between(random, 1.5, 8), 0, 1)
+    lump = lump * np.exp(clouds(random, shape, 2.5) * random.uniform(0, 0.6))
+    lump = lump + heap * random.uniform(0, 0.25)
+    if random.random() < 0.4:  # it bends the light to one side
+        lump = lump - 0.25 * np.roll(lump, random.integers(-3, 4, 2), (0, 1))
+    place = np.array([[1, 0, at[0] - 24], [0, 1, at[1] - 24]])
+    placed: Pixels = cv2.warpAffine(lump.astype(np.float32), place, canvas.shape[::-1])
+    canvas += density * placed
 
 
 def fibre(canvas: Floats, random: Generator, at: Points, worm_px: float, density: float) -> None:
@@ -141,15 +167,17 @@ def track(canvas: Floats, random: Generator, at: Points, worm_px: float, density
 
 def bubble(canvas: Floats, random: Generator, at: Points, worm_px: float, density: float) -> None:
     """A bubble, pit or droplet: a true circle, often shaded on one side only."""
-    radius = between(random, 0.08, 0.6) * worm_px
+    radius = between(random, 0.05, 0.6) * worm_px
     angle = ALONG * 2 * np.pi + random.uniform(0, 7)
     ring = np.stack([np.cos(angle), np.sin(angle)], 1) * radius
-    side = np.clip(1 - random.uniform(0, 1.6) * np.sin(np.pi * ALONG), 0, 1)
+    side = np.clip(1 - random.uniform(0, 2) * np.sin(np.pi * ALONG), 0, 1)
     width = min(between(random, 0.5, 2.2), radius * 0.6)
-    if 0.09 < radius / worm_px < 0.24 and side.min() > 0.2:  # else the twin of a coiled worm
+    if 3.1 < radius < 0.24 * worm_px and side.min() > 0.2:  # else the twin of a coiled worm
         width = random.choice([0.35, radius * 0.9])
     stroke(canvas, ring + at, width, density * side, random.uniform(0.2, 1.2))
     inside = random.choice([-0.5, -0.25, 0.2]) * min(density, 0.5)
+    if side.min() < 0.2:  # lit from one side
+        spot(canvas, at - ring[0] / 2, (radius * 0.7,) * 2, 0, -abs(inside) / 2, hard=False)
     spot(canvas, at, (radius * 0.8, radius * 0.8), 0, inside, hard=random.random() < 0.5)
 
 

@@ -15,7 +15,6 @@ from workers.counting.contrast import (
     Points,
     along,
     darkness,
-    lengths,
     rescale,
 )
 from workers.counting.dish import Dish
@@ -198,12 +197,13 @@ def read_cells(cells: Floats, dark: Floats) -> tuple[Points, Points, Points]:
     order = np.argsort(-heat[rows, columns], kind="stable")[: 3 * MOST_FINDS]
     rows, columns = rows[order], columns[order]
     places = np.stack([columns, rows], 1) * STRIDE_PX + (STRIDE_PX - 1) / 2
-    offsets = cells[rows, columns, 1:].reshape(-1, MIDLINE_POINTS, 2) * network.MIDLINE_UNIT_PX
+    offsets = cells[rows, columns, 2:].reshape(-1, MIDLINE_POINTS, 2) * network.MIDLINE_UNIT_PX
     midlines = places[:, None] + offsets
     kept = _distinct(midlines)[:MOST_FINDS]
     midlines, beliefs = midlines[kept], np.minimum(mass[rows, columns][kept] / whole_peak, 1)
     inked = along(dark, midlines).max(1, initial=0) > 2
-    return midlines[inked], lengths(midlines[inked]), beliefs[inked].astype(float)
+    lengths_px = WORM_PX * np.exp(np.clip(cells[rows, columns, 1][kept].astype(float), -2, 2))
+    return midlines[inked], lengths_px[inked], beliefs[inked].astype(float)
 
 
 def _distinct(midlines: Points) -> list[int]:

@@ -28,18 +28,22 @@ def _layer(inputs: int, outputs: int, stride: int = 1, size: int = 3) -> nn.Sequ
 
 
 class Detector(nn.Module):
-    """For each 4 × 4 cell: the logit of a mid-body lying there, then that worm's midline."""
+    """For each 4 × 4 cell: the logit of a mid-body lying there, then that worm's length and midline.
+
+    The length is the log of its ratio to `WORM_PX`. It has its own channel because an unsure
+    midline, like a coiled worm's, comes out short.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self.fine = nn.Sequential(_layer(4, 16), _layer(16, 32, 2), _layer(32, 32))
         self.to_middle = _layer(32, 64, 2)
-        self.middle = _layer(64, 64)
-        self.coarse = nn.Sequential(_layer(64, 64, 2), _layer(64, 64))
+        self.middle = nn.Sequential(_layer(64, 64), _layer(64, 64))
+        self.coarse = nn.Sequential(_layer(64, 96, 2), _layer(96, 96), _layer(96, 64, size=1))
         self.from_coarse = _layer(64, 64)
-        self.from_middle = _layer(64, 32, size=1)
-        self.joined = _layer(32, 32)
-        self.head = nn.Conv2d(32, 1 + 2 * MIDLINE_POINTS, 1)
+        self.from_middle = nn.Conv2d(64, 4 * 32, 1)
+        self.joined = nn.Sequential(_layer(32, 32), _layer(32, 64, size=1))
+        self.head = nn.Conv2d(64, 2 + 2 * MIDLINE_POINTS, 1)
         nn.init.constant_(self.head.bias[:1], -5)  # type: ignore[index]
 
     def forward(self, darkness: Tensor) -> Tensor:
@@ -49,7 +53,9 @@ class Detector(nn.Module):
         middle = self.to_middle(fine)
         middle = middle + self.middle(middle)
         middle = middle + self.from_coarse(middle + _doubled(self.coarse(middle)))
-        cells: Tensor = self.head(self.joined(fine + _doubled(self.from_middle(middle))))
+        cells: Tensor = self.head(
+            self.joined(fine + functional.pixel_shuffle(self.from_middle(middle), 2))
+        )
         return cells
 
 

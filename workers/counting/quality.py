@@ -33,7 +33,7 @@ def measure(grey: Pixels, dish: Dish | None, finds: Finds, spots: Points) -> Qua
     step = max(max(grey.shape) // 150, 1)
     sample = grey[::step, ::step]
     if dish:
-        places = np.indices(sample.shape).transpose(1, 2, 0)[..., ::-1] * float(step)
+        places = np.indices(sample.shape).transpose(1, 2, 0)[..., ::-1].astype(float) * step
         sample = sample[dish.holds(places, 0.9)]
     glare = float((sample >= 252).sum() / max(sample.size, 1))
     if not len(clear):

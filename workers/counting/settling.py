@@ -48,7 +48,8 @@ def settle(visits: Sequence[Seen]) -> list[Settled]:
         borne_out = min(seen[at], max(witnesses(seen, at)[1:], default=seen[at]))
         return max(borne_out, _second_highest(seen[at:]), written_off[-1], *vouched)
 
-    level = max(sure[0], at_least(0), at_least(1) if len(visits) > 2 else 0)
+    vouched_for = [count for count, v in zip(witnesses(seen, 0), visits, strict=True) if v.vouched]
+    level = max(sure[0], at_least(0), at_least(1) if len(visits) > 2 else 0, *vouched_for)
     settled = []
     for at, visit in enumerate(visits):
         corpses_counted = min(visit.corpses, max(level - at_least(at), 0))

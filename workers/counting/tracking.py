@@ -76,6 +76,12 @@ class Thing:
         fresh = [self.places[visit].belief for visit in sorted(self.places)[:3]]
         return 1 if self.corrected else (max(fresh) + sum(fresh) / len(fresh)) / 2
 
+    @property
+    def end(self) -> int | None:
+        """The visit from which it is dead or censored: the first that shows it unchanged."""
+        unchanged = [at for at in sorted(self.places)[1:] if at > self.alive_through]
+        return min([*unchanged, *(self.verdict[:1] if self.verdict else ())], default=None)
+
     def days_still(self) -> int:
         return sum(at > self.alive_through and p.in_view for at, p in self.places.items()) - 1
 
@@ -229,7 +235,7 @@ class Tracker:
             )
             sure_corpse = thing.days_still() >= 2 or not before.in_view
             close = np.hypot(*shift[:2, 2]) < SAME_PLACE * visit.photo.worm_length_px
-            if match.likeness >= (DIRT_STILL if sure_corpse else STILL) or (
+            if match.likeness >= (DIRT_STILL if sure_corpse else PLAINLY_MOVED) or (
                 close and (sure_corpse or find.belief < LIKELY)
             ):
                 del finds[index]

@@ -13,7 +13,7 @@ from app.errors import InputError
 from app.images.decode import Grey, decode
 from workers.counting.contrast import WORM_PX, Floats, Pixels, Points, darkness, rescale
 from workers.counting.drawing import between
-from workers.counting.learning.scenes import SIDE_PX, Scene, draw_worms, scene_of
+from workers.counting.learning.scenes import SIDE_PX, Scene, draw_lumps, draw_worms, scene_of
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,10 @@ class Rig:
 
 # Only folders that the data's README marks "train" may be listed here.
 RIGS = (
-    Rig("lawn_microscope", 170, 0.5, fully_marked=True),
-    Rig("quantworm_plates", 46, 0.2, fully_marked=False),
+    Rig("lawn_microscope", 170, 0.55, fully_marked=True),
+    Rig("quantworm_plates", 46, 0.17, fully_marked=False),
     Rig("quantworm_pairs", 60, 0.2, fully_marked=False),
-    Rig("phone_dish", 18, 0.1, fully_marked=False),
+    Rig("phone_dish", 18, 0.08, fully_marked=False),
 )
 HELD_OUT_VIDEO = "mating3"
 
@@ -70,6 +70,8 @@ class MarkedPhoto:
         canvas = np.zeros(size, np.float32)
         density = between(random, 0.15, 1.5)
         midlines = draw_worms(canvas, random, WORM_PX, density, random.choice([0, 0, 8]))
+        if random.random() < 0.6:  # or every real-looking lump would be a worm
+            draw_lumps(canvas, random, WORM_PX, density)
         clear = cv2.blur(np.abs(darkness(np.asarray(picture, np.float32))), (7, 7)) < 2
         picture *= np.exp(-cv2.GaussianBlur(canvas, (0, 0), between(random, 0.5, 1)))
         picture += random.standard_normal(size, np.float32) * between(random, 0.1, 2)
@@ -119,10 +121,11 @@ def _long_shapes(dark: Floats) -> list[tuple[Points, bool]]:
     smooth = cv2.GaussianBlur(dark, (0, 0), 1)
     nearby_peak = cv2.dilate(smooth, np.ones((9, 9), np.uint8))
     ink = ((smooth > 2.5) & (smooth > 0.35 * nearby_peak)).astype(np.uint8)
-    boxes = cv2.connectedComponentsWithStats(ink)[2][1:]
+    count, labels, boxes, _ = cv2.connectedComponentsWithStats(ink)
+    bold, boxes = np.bincount(labels[smooth > 6], minlength=count)[1:] > 8, boxes[1:]
     spans = np.hypot(boxes[:, 2], boxes[:, 3]) / WORM_PX
     return [
-        (box[:2] + box[2:4] / 2, bool(0.55 < span < 1.4))
-        for box, span in zip(boxes, spans, strict=True)
+        (box[:2] + box[2:4] / 2, bool(is_bold and 0.55 < span < 1.4))
+        for box, span, is_bold in zip(boxes, spans, bold, strict=True)
         if 0.45 < span < 2.2
     ]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from workers.counting import drawing
-from workers.counting.contrast import Floats, Pixels, Points, along, darkness
+from workers.counting.contrast import Floats, Pixels, Points, along, darkness, rescale
 from workers.counting.drawing import between, clouds
 from workers.counting.network import MIDLINE_POINTS
 
@@ -29,17 +29,17 @@ def draw_scene(random: Generator) -> Scene:
     canvas = _agar(random, density)
     _litter(canvas, random, worm_px, density)
     count = random.choice([0, 6, 12, 18, 28, 45], p=[0.1, 0.2, 0.25, 0.2, 0.15, 0.1])
-    midlines = draw_worms(canvas, random, worm_px, density, count)
+    rim, outward = np.ones(shape, np.float32), np.full(shape, -SIDE_PX, np.float32)
+    if random.random() < 0.45:
+        rim, outward = _rim(random)
+    midlines = draw_worms(canvas, random, worm_px, density, count, outward)
+    # Whatever lies on the wall or the bench is no worm on the plate.
+    midlines = midlines[along(outward, midlines).mean(1) < 7]
     if random.random() < 0.25:  # oblique light gives everything a bright edge
         shift = np.array([[1, 0, random.normal(0, 1)], [0, 1, random.normal(0, 1)]])
         canvas -= random.uniform(0.1, 0.5) * cv2.warpAffine(canvas, shift, shape)
     light = np.exp(-np.maximum(canvas, -0.7) + clouds(random, shape, 150) * random.uniform(0, 0.15))
-    outward = np.full(shape, -np.inf, np.float32)
-    if random.random() < 0.45:
-        rim, outward = _rim(random)
-        light *= rim
-        # Whatever lies on the wall or the bench is no worm on the plate.
-        midlines = midlines[along(outward, midlines).mean(1) < 7]
+    light *= rim
     if random.random() < 0.08:  # a seam between stitched tiles
         light[:, : random.integers(SIDE_PX)] *= random.uniform(0.6, 0.95)
     picture = _photograph(light, random, density)
@@ -55,10 +55,16 @@ def scene_of(dark: Floats, midlines: Points, known: Pixels, clear: Pixels) -> Sc
 
 
 def draw_worms(
-    canvas: Floats, random: Generator, worm_px: float, density: float, count: int
+    canvas: Floats,
+    random: Generator,
+    worm_px: float,
+    density: float,
+    count: int,
+    outward: Floats | None = None,
 ) -> Points:
-    """Adults, some of them crossing or side by side. Returns their midlines."""
-    slimness, sociable = between(random, 9.5, 20), random.choice([0.05, 0.2, 0.55])
+    """Adults, some crossing, side by side or along the wall (see `_rim`). Returns their midlines."""
+    by_wall = np.argwhere(np.abs(outward[1:, 1:] + 5) < 3) if outward is not None else []
+    slimness, sociable = between(random, 9.5, 22), random.choice([0.05, 0.2, 0.55])
     bodies: list[Points] = []
     heading = drawing.posture(random)
     for _ in range(count):
@@ -73,13 +79,25 @@ def draw_worms(
                 heading = 0.7 * last_heading + 0.3 * (
                     heading - heading.mean() + last_heading.mean()
                 )
-        if any(np.hypot(*(body[drawing.BODY_POINTS // 2] - at)) < 5 for body in bodies):
+        elif outward is not None and len(by_wall) and random.random() < 0.2:
+            y, x = by_wall[random.integers(len(by_wall))]
+            slope = outward[y + 1, x] - outward[y, x], outward[y, x + 1] - outward[y, x]
+            heading = (heading - heading.mean()) * random.uniform(0.1, 0.7) + np.arctan2(*slope)
+            at, heading = np.array([x, y], float), heading + random.normal(np.pi / 2, 0.25)
+        if any(np.hypot(*(body[drawing.BODY_POINTS // 2] - at)) < 4 for body in bodies):
             continue
         bodies.append(drawing.curve(heading, length) + at)
         faded = random.uniform(0.45, 0.8) if random.random() < 0.2 else random.uniform(0.8, 1.25)
         drawing.Build.of(random, width).draw(canvas, bodies[-1], density * faded)
     every = (drawing.BODY_POINTS - 1) // (MIDLINE_POINTS - 1)
     return np.reshape(bodies, (-1, drawing.BODY_POINTS, 2))[:, ::every]
+
+
+def draw_lumps(canvas: Floats, random: Generator, worm_px: float, density: float) -> None:
+    """Flakes and bubbles, the dirt most like a worm half sunk in the lawn."""
+    for draw, most in ((drawing.flake, 12), (drawing.bubble, 7)):
+        for at in random.uniform(0, SIDE_PX, (random.integers(most), 2)):
+            draw(canvas, random, at, worm_px, density * between(random, 0.3, 2.5))
 
 
 def _agar(random: Generator, density: float) -> Floats:
@@ -114,8 +132,7 @@ def _litter(canvas: Floats, random: Generator, worm_px: float, density: float) -
         drawing.fibre(canvas, random, at, worm_px, density * between(random, 0.2, 2))
     for at in places(14):
         drawing.track(canvas, random, at, worm_px, min(density, 0.8) * between(random, 0.08, 0.33))
-    for at in places(6):
-        drawing.bubble(canvas, random, at, worm_px, density * between(random, 0.2, 2))
+    draw_lumps(canvas, random, worm_px, density)
     if random.random() < 0.2:  # larvae, and eggs in clutches
         for at in places(25):
             length = min(worm_px * random.uniform(0.2, 0.42), 14)
@@ -165,13 +182,13 @@ def _rim(random: Generator) -> tuple[Floats, Pixels]:
     )
     wall = (outward > edges[0] - random.uniform(0, 5)) * np.clip(clouds(random, shape, 70), 0, 1.5)
     scratches = np.asarray(scuffs * wall * random.uniform(0, 1.2) * (len(edges) > 2), np.float32)
-    for _ in range(random.choice([0, 0, 25, 70]) * (len(edges) > 2)):
+    for _ in range(random.choice([0, 25, 60, 110]) * (len(edges) > 2)):
         bearing = angle + np.pi + random.normal(0, 60) / radius
-        at = (radius + edges[0] + abs(random.normal(0, 6))) * np.array(
+        at = (radius + edges[0] - 3 + abs(random.normal(0, 6))) * np.array(
             [np.cos(bearing), np.sin(bearing)]
         )
-        heading = bearing + np.pi / 2 + random.normal(0, 0.4) + np.cumsum(random.normal(0, 0.3, 8))
-        burr = drawing.curve(heading, between(random, 8, 35)) + centre + at
+        heading = bearing + np.pi / 2 + random.normal(0, 0.4) + np.cumsum(random.normal(0, 0.35, 8))
+        burr = drawing.curve(heading, between(random, 6, 28)) + centre + at
         drawing.stroke(scratches, burr, between(random, 0.4, 1.3), random.uniform(-0.4, 0.9))
     light = rings * shadow * np.exp(-scratches)
     return np.asarray(light, np.float32), np.asarray(outward - edges[0], np.float32)
@@ -179,16 +196,20 @@ def _rim(random: Generator) -> tuple[Floats, Pixels]:
 
 def _photograph(light: Pixels, random: Generator, density: float) -> Floats:
     level = between(random, 35, 290)
-    picture: Pixels = light.astype(np.float32) * level
-    picture = cv2.GaussianBlur(picture, (0, 0), between(random, 0.4, 1.2))
+    exposed: Pixels = light.astype(np.float32) * level
+    picture: Pixels = cv2.GaussianBlur(exposed, (0, 0), between(random, 0.4, 1.2))
     if random.random() < 0.2:  # phones sharpen
         picture += random.uniform(0.3, 1.2) * (picture - cv2.GaussianBlur(picture, (0, 0), 1.5))
     noise = cv2.GaussianBlur(
         random.standard_normal(picture.shape, np.float32), (3, 3), between(random, 0.3, 0.8)
     )
     picture += noise * (level * min(density, 0.7) * between(random, 0.006, 0.1))
+    enlarged = random.random() < 0.1  # from a photo with few pixels to a worm
+    if enlarged:
+        picture = rescale(picture, random.choice([0.5, 0.625, 0.75]))
     grey: Pixels | None = np.clip(picture, 0, 255).round().astype(np.uint8)
-    if random.random() < 0.25:
+    if random.random() < (0.6 if enlarged else 0.2):
         quality = [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(50, 95))]
         grey = cv2.imdecode(cv2.imencode(".jpg", np.asarray(grey), quality)[1], 0)
-    return np.asarray(grey, np.float32)
+    stored = np.asarray(grey, np.float32)
+    return rescale(stored, SIDE_PX / len(stored)) if enlarged else stored

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.random import Generator
+from scipy.spatial.distance import cdist
 from torch import Tensor
 from torch.nn import functional
 
 from workers.counting import network
-from workers.counting.contrast import WORM_PX, Points
+from workers.counting.contrast import WORM_PX, Points, lengths
 from workers.counting.learning.photos import RIGS, read_rig
 from workers.counting.learning.scenes import SIDE_PX, Scene, draw_scene
 from workers.counting.network import MIDLINE_POINTS, STRIDE_PX, Detector
@@ -18,7 +19,7 @@ from workers.counting.network import MIDLINE_POINTS, STRIDE_PX, Detector
 CROP_PX = 112
 CROPS_PER_STEP = 20
 POOL_SCENES = 1200  # drawing costs as much as learning, so each scene is cropped many times
-REAL_SHARE = 0.25
+REAL_SHARE = 0.2
 CHECKPOINT_STEPS = 1000
 _CELLS = np.arange(CROP_PX // STRIDE_PX) * STRIDE_PX + (STRIDE_PX - 1) / 2
 CELL_CENTRES = np.stack(np.meshgrid(_CELLS, _CELLS), -1).reshape(-1, 2)
@@ -76,6 +77,7 @@ def _muon_step(kernels: Sequence[Tensor], momenta: Sequence[Tensor], pace: float
         momentum.lerp_(kernel.grad, 0.07)
         update = kernel.grad.lerp(momentum, 0.93).flatten(1)
         update /= update.norm() + 1e-7
+        update = update.bfloat16() if network.has_quick_bfloat16() else update
         for _ in range(5):  # Newton-Schulz steps towards the nearest orthogonal matrix
             gram = update @ update.T
             update = 3.4445 * update + (2.0315 * gram @ gram - 4.775 * gram) @ update
@@ -87,8 +89,8 @@ def _crop(scene: Scene, random: Generator) -> Scene:
     window = np.s_[top : top + CROP_PX, left : left + CROP_PX]
     dark, known = scene.darkness[window], scene.known[window]
     midlines, marks = scene.midlines - corner, scene.marks - corner
-    for _ in range(random.integers(1, 9)):  # alternate mirrors reach all eight symmetries
-        if _ % 2:
+    for mirror in range(random.integers(8)):  # alternate mirrors reach all eight symmetries
+        if mirror % 2:
             dark, known, midlines, marks = dark.T, known.T, midlines[..., ::-1], marks[:, ::-1]
         else:
             dark, known = dark[::-1], known[::-1]
@@ -108,9 +110,9 @@ def _loss(cells: Tensor, crops: Sequence[Scene]) -> Tensor:
         weight[index] = crop.known[2::STRIDE_PX, 2::STRIDE_PX].ravel()
         if not len(middles):
             continue
-        offsets = CELL_CENTRES[:, None] - middles
-        peaks = np.exp(-(offsets**2).sum(2) / (2 * network.PEAK_SPREAD_PX**2))
-        heat[index], owner = peaks.max(1), peaks.argmax(1)
+        away = cdist(CELL_CENTRES, middles, "sqeuclidean")
+        owner = away.argmin(1)
+        heat[index] = np.exp(-np.minimum(away.min(1) / (2 * network.PEAK_SPREAD_PX**2), 30))
         traced = np.flatnonzero((heat[index] > 0.15) & (owner < len(crop.midlines)))
         owned.append(traced + index * len(CELL_CENTRES))
         wanted.append(crop.midlines[owner[traced]] - CELL_CENTRES[traced, None])
@@ -120,11 +122,13 @@ def _loss(cells: Tensor, crops: Sequence[Scene]) -> Tensor:
     loss = functional.binary_cross_entropy_with_logits(logits, target, weights, reduction="sum")
     if owned:
         rows = torch.from_numpy(np.concatenate(owned))
-        lines = cells.flatten(0, 1)[rows, 1:].view(-1, MIDLINE_POINTS, 2)
+        lines = cells.flatten(0, 1)[rows, 2:].view(-1, MIDLINE_POINTS, 2)
         truth = torch.from_numpy(np.concatenate(wanted) / network.MIDLINE_UNIT_PX).float()
         # Head and tail look alike at this size, so either order will do.
         errors = [(lines - way).abs().mean((1, 2)) for way in (truth, truth.flip(1))]
-        loss = loss + 2.5 * (torch.minimum(*errors) * target.flatten()[rows]).sum()
+        size = torch.from_numpy(np.log(lengths(np.concatenate(wanted)) / WORM_PX)).float()
+        error = 2 * torch.minimum(*errors) + 2 * (cells.flatten(0, 1)[rows, 1] - size).abs()
+        loss = loss + (error * target.flatten()[rows]).sum()
     return loss / len(crops)
 
 
