@@ -48,8 +48,13 @@ class Bench:
         return Correction(x=x, y=y, state=state)
 
 
+def with_grain(picture):
+    noise = np.random.default_rng(0).normal(0, 2, picture.shape)
+    return np.clip(picture + noise, 0, 255).astype(np.uint8)
+
+
 def blurred(grey):
-    return cv2.GaussianBlur(grey, (0, 0), 3)
+    return with_grain(cv2.GaussianBlur(grey, (0, 0), 3))
 
 
 def blank(grey):
@@ -57,8 +62,7 @@ def blank(grey):
 
 
 def fogged(grey):
-    noise = np.random.default_rng(0).normal(0, 2, grey.shape)
-    return np.clip(0.2 * grey + 150 + noise, 0, 255).astype(np.uint8)
+    return with_grain(0.2 * grey + 150)
 
 
 def overexposed(grey):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from tests.counting import bench as faults
@@ -46,6 +47,20 @@ def test_a_photo_saved_again_as_another_day_kills_no_worm(photos, captures, orig
     assert held_days(days) == [day]
     assert f"same picture as day {original}" in days[-1].held
     assert days[-1].alive == days[-2].alive > 0
+
+
+def test_a_copy_that_was_turned_kills_no_worm(photos, captures):
+    days = count_plate([*captures[:6], Capture(7, [look(np.rot90(photos[6]))])])
+    assert "same picture as day 6" in days[-1].held
+    assert days[-1].alive == 2
+
+
+def test_a_whole_plate_dying_at_once_waits_for_a_person():
+    bench = Bench()
+    captures = [bench.capture(1), bench.crawl().capture(2), bench.capture(3)]
+    assert "at once" in count_plate(captures)[-1].held
+    last = count_plate([*captures[:2], replace(captures[2], accepted=True)])[-1]
+    assert (last.alive, last.dead, last.held) == (0, 8, None)
 
 
 def test_no_worms_found_never_means_all_dead():

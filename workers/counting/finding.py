@@ -28,6 +28,10 @@ LARGEST_ZOOM = 2.6
 LARGEST_VIEW_PIXELS = 50e6
 LARVA_SHARE = 0.5  # of an adult's length
 MOST_FINDS = 15_000
+SHOULDER = 0.3  # a cell this hot beside a hotter one may hold a second worm
+SAME_LINE_PX = 6.5
+ON_LINE_PX = 2.8
+COVERED = 0.7
 
 
 @dataclass(frozen=True)
@@ -133,10 +137,12 @@ class _Search:
             if min(picture.shape) < 2 * WORM_PX:
                 break
             picture = rescale(picture, 0.5)
+            if factor == 2 and self.dish and first.evidence >= 4:
+                continue  # the costliest; worms that near the first guess show up in it
             dark = darkness(picture, first.dark_field)
             finds = self.read(picture, dark, first.view.zoom / factor, first.dark_field)
             weight = (finds.evidence - (1.5 if self.dish else 0.5)) * factor**0.5
-            if weight > most:
+            if weight > most and finds.worm_length_px * finds.view.zoom > 0.62 * WORM_PX:
                 best, most = finds, weight
         return best
 
@@ -181,8 +187,8 @@ def _as_solid_as_the_rest(
     # Marks a few grey levels deep are what JPEG makes of smooth agar.
     visible = np.clip(np.median(depths, axis=1) / 2 - 1.5, 0, 1)
     depth = np.maximum(np.median(depths if dark_field else depths / (ground + 1), axis=1), 1e-3)
-    weights = (beliefs * depth) ** 3 + 1e-12
-    usual = np.quantile(depth, 0.5, weights=weights, method="inverted_cdf")
+    weights = beliefs**6 + 1e-12
+    usual = np.quantile(depth, 0.6, weights=weights, method="inverted_cdf")
     return np.asarray(visible * np.clip((depth / usual - PALEST) / (PALE - PALEST), 0, 1), float)
 
 
@@ -192,7 +198,7 @@ def read_cells(cells: Floats, dark: Floats) -> tuple[Points, Points, Points]:
     # The sum round a peak stays the same when the network is unsure only of the exact place.
     whole_peak = 2 * np.pi * (network.PEAK_SPREAD_PX / STRIDE_PX) ** 2
     mass = cv2.boxFilter(heat, -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
-    peaks = (heat >= cv2.dilate(heat, np.ones((3, 3), np.uint8))) | (heat > 0.3)
+    peaks = (heat >= cv2.dilate(heat, np.ones((3, 3), np.uint8))) | (heat > SHOULDER)
     rows, columns = np.nonzero(peaks & (mass > POSSIBLE * whole_peak))
     order = np.argsort(-heat[rows, columns], kind="stable")[: 3 * MOST_FINDS]
     rows, columns = rows[order], columns[order]
@@ -210,12 +216,16 @@ def _distinct(midlines: Points) -> list[int]:
     """Drop each midline that retraces a surer one. Worms that only cross are both kept."""
     middles = midlines[:, MIDLINE_POINTS // 2]
     kept, dropped = [], np.zeros(len(midlines), bool)
+    on_it = np.zeros(midlines.shape[:2], bool)
     tree = KDTree(middles)
     for index, line in enumerate(midlines):
         if dropped[index]:
             continue
         kept.append(index)
-        near = np.array(tree.query_ball_point(middles[index], WORM_PX / 2))
+        near = np.array(tree.query_ball_point(middles[index], WORM_PX * 0.7))
         apart = [np.linalg.norm(midlines[near] - way, axis=2).mean(1) for way in (line, line[::-1])]
-        dropped[near[np.minimum(*apart) < WORM_PX / 6]] = True
+        traced = np.concatenate([line, (line[1:] + line[:-1]) / 2])
+        off = np.linalg.norm(midlines[near, :, None] - traced, axis=3).min(2)
+        on_it[near] |= off < ON_LINE_PX
+        dropped[near[(np.minimum(*apart) < SAME_LINE_PX) | (on_it[near].mean(1) > COVERED)]] = True
     return kept

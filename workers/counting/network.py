@@ -69,7 +69,7 @@ def device() -> torch.device:
 
 def has_quick_bfloat16() -> bool:
     """Elsewhere bfloat16 is emulated, and slower than float32."""
-    return device().type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return device().type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def save(detector: Detector, path: Path) -> None:

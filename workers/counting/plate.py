@@ -12,14 +12,16 @@ from workers.counting.calling import Calls, call_visits
 from workers.counting.comparisons import Comparisons
 from workers.counting.contrast import Points
 from workers.counting.finding import SURE
+from workers.counting.posture import shared_ground
 from workers.counting.settling import Seen, Settled, settle
 from workers.counting.sighting import Sighting
 from workers.counting.tracking import Visit, within
 
 LOOK_BACK = 3  # how many earlier photos to try to lay a photo over
+PEERS = 6  # how many photos either side set the standard of quality; a plate changes as it ages
 JUMP_WORMS, JUMP_SHARE = 2, 0.3  # a change of more than both is a jump
-MASS_DEATH_WORMS = 8
-COPY_GRAIN = 0.35
+MASS_DEATH_WORMS = 5
+COPY_GRAIN, COPY_GROUND = 0.45, 0.6
 
 
 @dataclass(frozen=True)
@@ -70,8 +72,9 @@ class _Plate:
         # A transfer counts even when that day's photo is held.
         transfers = np.cumsum([capture.after_transfer for capture in captures])
         self.dish_of = {c.day: int(dish) for c, dish in zip(captures, transfers, strict=True)}
-        for capture in captures:
-            others = [other.frames[0].quality for other in captures if other is not capture]
+        for at, capture in enumerate(captures):
+            around = captures[max(at - PEERS, 0) : at + PEERS + 1]
+            others = [other.frames[0].quality for other in around if other is not capture]
             fault = quality.fault(capture.frames[0].quality, others)
             if fault and not capture.accepted:
                 self.held[capture.day] = fault
@@ -152,10 +155,17 @@ class _Plate:
         for earlier, capture in enumerate(self.trusted[:at]):
             matters = seen[earlier].alive or self.visits[earlier].previous is None
             if matters and _is_copy(capture.frames[0], photo):
-                return f"This is the same picture as day {capture.day}'s, saved again."
+                return _same_picture(capture.day)
         if not at:
             return self._objection_to_first(seen)
         before, day = seen[at - 1].alive, self.trusted[at - 1].day
+        if (previous := self.visits[at].previous) is not None:
+            last, move = self.visits[previous].photo, self.visits[at].layers[0]
+            # A copy that was turned or cropped shows only once it is lined up.
+            if before and not today.alive and shared_ground(last, photo, move) > COPY_GROUND:
+                return _same_picture(self.trusted[previous].day)
+            if photo.view.zoom * abs(np.linalg.det(move)) ** 0.5 < 0.56 * last.view.zoom:
+                return f"The worms look far larger than on day {day}: the photo may be blurred."
         if at == 1 and not before and not today.alive and not self.trusted[0].accepted:
             return f"Nothing has moved since day {day}, so live worms cannot be told from dirt."
         if before and not self.calls[self.trusted[at].day].worms:
@@ -172,7 +182,7 @@ class _Plate:
         return None
 
     def _objection_to_first(self, seen: Sequence[Seen]) -> str | None:
-        if not len(self.visits[0].photo.worms) and not self.calls[self.trusted[0].day].worms:
+        if not self.calls[self.trusted[0].day].worms and (len(seen) == 1 or seen[1].alive):
             return "No worms were found."
         if len(seen) < 3 or not seen[1].alive:
             return None
@@ -239,6 +249,10 @@ def _accounted_for(seen: Seen) -> int:
 
 def _is_jump(before: int, after: int) -> bool:
     return abs(after - before) > max(JUMP_WORMS, JUMP_SHARE * before)
+
+
+def _same_picture(day: int) -> str:
+    return f"This is the same picture as day {day}'s, saved again."
 
 
 def _is_copy(one: Sighting, other: Sighting) -> bool:

@@ -60,6 +60,19 @@ def compare(
     return Match(likeness, move @ best @ np.linalg.inv(frame))
 
 
+def shared_ground(source: Sighting, target: Sighting, move: Points) -> float:
+    """How alike the bare agar's grain is in two photos that have been lined up, from 0 to 1."""
+    scale = 1 / source.view.zoom
+    left, top = np.median(source.landmarks[:, :2], axis=0) - scale * HALF_PX
+    frame = np.array([[scale, 0, left], [0, scale, top], [0, 0, 1]])
+    one, other = _patch(source, frame, 100), _patch(target, move @ frame, 100)
+    bare = cv2.dilate(np.maximum(one, other), np.ones((7, 7), np.uint8)) < 2
+    if bare.sum() < 1000:
+        return 0
+    ours, theirs = ((p - cv2.GaussianBlur(p, (0, 0), 1.5))[bare] for p in (one, other))
+    return float(ours @ theirs / (np.linalg.norm(ours) * np.linalg.norm(theirs) + 1e-9))
+
+
 def _likeness(before: Floats, after: Floats, mask: Pixels, body: Points) -> float:
     """Half for the whole body and half for its least alike end: old worms move only the head."""
     inside = mask > 0

@@ -29,7 +29,10 @@ def measure(grey: Pixels, dish: Dish | None, finds: Finds, spots: Points) -> Qua
     worms = finds.view.from_photo(finds.midlines[finds.beliefs >= LIKELY][:20, 3:6])
     marks = np.concatenate([spots[:60], worms.reshape(-1, 2)])
     fine, coarse = (along(finds.darkness, marks[:, None] + _SQUARE) @ BELLS).T
-    clear = np.argsort(-fine)[: min(40, (fine > 3.5).sum())]
+    boldest = np.sort(fine)[-7:]
+    contrast = float(np.median(boldest)) if len(boldest) else 0
+    # Grain stays sharp in a blurred photo, so it must not pass for a mark.
+    clear = np.argsort(-fine)[: min(40, (fine > max(3.5, 0.35 * contrast)).sum())]
     step = max(max(grey.shape) // 150, 1)
     sample = grey[::step, ::step]
     if dish:
@@ -39,7 +42,7 @@ def measure(grey: Pixels, dish: Dish | None, finds: Finds, spots: Points) -> Qua
     if not len(clear):
         return Quality(0, 0, glare)
     sharpness = np.percentile(1 - coarse[clear] / fine[clear], 60)
-    return Quality(float(sharpness), float(np.median(fine[clear[:15]])), glare)
+    return Quality(float(sharpness), contrast, glare)
 
 
 def fault(photo: Quality, others: Sequence[Quality]) -> str | None:
@@ -50,7 +53,7 @@ def fault(photo: Quality, others: Sequence[Quality]) -> str | None:
     if not photo.contrast:
         return "The photo is blank or badly blurred: nothing stands out from the background."
     usual_sharpness = median_high([other.sharpness for other in others] or [0])
-    if photo.sharpness < max(LEAST_SHARPNESS, 0.68 * usual_sharpness):
+    if photo.sharpness < max(LEAST_SHARPNESS, 0.78 * usual_sharpness):
         return "The photo is blurred."
     if photo.contrast < 0.45 * median_high([other.contrast for other in others] or [0]):
         return "The photo has far less contrast than the others: the lid may be fogged."

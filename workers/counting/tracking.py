@@ -3,6 +3,7 @@
 A live worm is a new thing every day. A thing that lasts is a corpse, or was never a worm.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -108,9 +109,7 @@ class Tracker:
             self._look_nearby(thing, at, finds)
         for index, place in finds.items():
             self.follow_back(self.add(at, place, float(photo.lengths_px[index])), at)
-        for thing in self.on[at]:
-            if thing.days_still() < 3 and self._moves_between_frames(thing.places[at], visit):
-                thing.alive_through = at
+        self._watch_frames(at)
 
     def add(self, at: int, place: Place, length_px: float) -> Thing:
         self.things.append(Thing({}, length_px=length_px))
@@ -127,8 +126,7 @@ class Tracker:
         """The network may have overlooked it before."""
         still = STILL if thing.places[at].belief >= SURE else DIRT_STILL
         while (previous := self.visits[at].previous) is not None:
-            layers = [np.linalg.inv(layer).astype(float) for layer in self.visits[at].layers]
-            match = self._best(thing.places[at], self.visits[previous].photo, layers)
+            match = self._looking_back(thing.places[at], at)
             place = thing.places[at].carried(match)
             if match.likeness < still:
                 return
@@ -171,6 +169,12 @@ class Tracker:
         best = max(matches, key=lambda match: match.likeness)
         return best if best.likeness >= DIRT_STILL else matches[0]
 
+    def _looking_back(self, place: Place, at: int) -> Match:
+        visit = self.visits[at]
+        assert visit.previous is not None
+        layers = [np.linalg.inv(layer).astype(float) for layer in visit.layers]
+        return self._best(place, self.visits[visit.previous].photo, layers)
+
     def _put_agar_first(self, visit: Visit, earlier: Sequence[Thing]) -> None:
         """The agar is the layer that the corpses move with, however dirty the lid."""
         assert visit.previous is not None
@@ -205,6 +209,10 @@ class Tracker:
                     finds[index] = replace(finds[index], likeness=match.likeness)
             return False
         near = _finds_near(visit.photo, finds, place.centre, SAME_PLACE)
+        # A speck must not claim a worm that has come to lie beside it.
+        if near and thing.belief < LIKELY <= finds[near[0]].belief:
+            was_there = self._looking_back(finds[near[0]], at).likeness >= DIRT_STILL
+            near = near if was_there else []
         if near:
             find = finds.pop(near[0])
             # A poor tracing, or one of a passer-by, must not replace the shape looked for.
@@ -219,13 +227,10 @@ class Tracker:
         """A thing that had lain still is not where it was: pushed, alive after all, or faded."""
         visit = self.visits[at]
         assert visit.previous is not None
-        if len(thing.places) < 2 or thing.alive_through >= visit.previous:
+        if len(thing.places) < 2 or thing.alive_through >= visit.previous or thing.belief < LIKELY:
             return
         before = thing.places[visit.previous]
         expected = before.carried(Match(0, visit.layers[0] @ before.move), in_view=False)
-        # A speck must not claim a worm that has crawled over it.
-        if thing.belief < LIKELY:
-            return
         reach = NUDGE if before.in_view else SAME_PLACE
         for index in _finds_near(visit.photo, finds, expected.centre, reach)[:1]:
             find, shift = finds[index], np.eye(3)
@@ -258,15 +263,24 @@ class Tracker:
             for frame in visit.frames[1:]
         ]
 
-    def _moves_between_frames(self, place: Place, visit: Visit) -> bool:
-        if len(visit.frames) < 2 or place.belief < LIKELY:
-            return False
-        pairs = zip(visit.frames[1:], self.frame_layers(visit), strict=True)
-        likenesses = [
-            self._best(place, frame, layers).likeness for frame, layers in pairs if layers
-        ]
-        # In a long burst, one odd frame is more likely another worm passing by.
-        return sum(likeness < PLAINLY_MOVED for likeness in likenesses) > len(likenesses) // 4
+    def _watch_frames(self, at: int) -> None:
+        """Movement between the frames of one capture proves life."""
+        visit = self.visits[at]
+        frames = zip(visit.frames[1:], self.frame_layers(visit), strict=True)
+        usable = [(frame, layers) for frame, layers in frames if layers]
+        if not usable:
+            return
+        watched = [t for t in self.on[at] if t.places[at].belief >= LIKELY and t.days_still() < 3]
+        movements = Counter(
+            thing
+            for frame, layers in usable
+            for thing in watched
+            if self._best(thing.places[at], frame, layers).likeness < PLAINLY_MOVED
+        )
+        for thing, count in movements.items():
+            # In a long burst, an odd frame or two is more likely another worm passing by.
+            if count > len(usable) // 4:
+                thing.alive_through = at
 
 
 def within(centres: Points, point: Points, reach_px: float) -> list[int]:
