@@ -11,5 +11,5 @@ def tidy(name: str) -> str:
 
 def key(name: str) -> str:
     """What two spellings of one name share: "WT " is "wt", and a spreadsheet makes "01" "1"."""
-    folded = tidy(name).casefold()
+    folded = unicodedata.normalize("NFKC", tidy(name)).casefold()
     return (folded.lstrip("0") or "0") if folded.isdecimal() else folded

@@ -7,11 +7,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 from app import limits, wording
 from app.assays.models import DAY_ZERO_WORDS
 from app.db import today
-from app.forecasts.result import DEFAULT_TOLERANCE, Interval
+from app.forecasts.result import DEFAULT_TOLERANCE, PUBLISHED_RECORD, Interval
 from app.observations.models import CensorReason
 from app.survival.summary import ASSUMED_DEAD_NOTE
 
-PUBLISHED_RECORD = "The paper's procedure. Its band is not a prediction band."
 HALT_GIVES_UP = (
     "A halt gives up maximal lifespan, any percentile not yet reached and the tests on them. "
     "The observed mean then covers only the days up to the halt."

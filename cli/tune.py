@@ -16,10 +16,14 @@ from cli.output import json_option, print_result
     "--roll-back", is_flag=True, help="Go back to the detector used before the last tuning."
 )
 @click.option(
-    "--steps", type=click.IntRange(1), help="Training steps, for a shorter or longer run."
+    "--steps",
+    type=click.IntRange(1),
+    default=2000,
+    show_default=True,
+    help="Training steps, for a shorter or longer run.",
 )
 @json_option
-def tune(data_dir: Path | None, roll_back: bool, steps: int | None, as_json: bool) -> None:
+def tune(data_dir: Path | None, roll_back: bool, steps: int, as_json: bool) -> None:
     """Tune the detector on the photos marked as checked.
 
     The result is adopted only if it does better on plates held back from the tuning.

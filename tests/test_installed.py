@@ -81,7 +81,7 @@ def test_a_wheel_installed_elsewhere_does_the_main_job(tmp_path, mailbox):
     run(
         sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", "--no-index", wheel
     )
-    # Borrows the libraries. A path named this way has its own .pth files ignored, and so the checkout.
+    # Borrows the libraries. Their .pth files, one of which names the checkout, are not followed.
     (packages,) = tmp_path.glob("env/lib/*/site-packages")
     (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
     (tmp_path / "cli.py").write_text("raise SystemExit('a stray file was imported')")

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,6 +60,43 @@ class AssayData:
             is_control=condition.is_control,
             halted=is_now and condition.halted,
         )
+
+    def fingerprints(self, assay: Assay, days: Sequence[float]) -> dict[tuple[int, float], str]:
+        """By condition id and day, a digest of all that its forecast from that day depends on.
+
+        `days` are in order, and infinity is today. An arm depends on the control, and the control
+        on every arm.
+        """
+        own = {condition: self._running_digests(condition, days) for condition in assay.conditions}
+        settings = f"{assay.forecast_method} {assay.halt_tolerance} {assay.lost_as_dead}"
+        found = {}
+        for at, day in enumerate(days):
+            sides = {
+                is_control: "".join(own[one][at] for one in own if one.is_control == is_control)
+                for is_control in (False, True)
+            }
+            for condition, digests in own.items():
+                inputs = f"{settings} {digests[at]} {sides[not condition.is_control]}"
+                found[condition.id, day] = hashlib.sha256(inputs.encode()).hexdigest()
+        return found
+
+    def _running_digests(self, condition: Condition, days: Sequence[float]) -> list[str]:
+        facts: list[tuple[float, object]] = [(0, (condition.name, condition.is_control))]
+        for plate in condition.plates:
+            facts.append((0, (plate.label, plate.worms)))
+            facts += [(count.day, (plate.id, count)) for count in self.counts[plate.id].counts]
+            facts += [
+                (day, (plate.id, day, points.tobytes()))
+                for day, points in self.positions.get(plate.id, {}).items()
+            ]
+            facts.append((math.inf, (condition.halted, self.unsettled_photos[plate.id])))
+        facts.sort(key=lambda fact: fact[0], reverse=True)
+        digest, digests = hashlib.sha256(), []
+        for day in days:
+            while facts and facts[-1][0] <= day:
+                digest.update(repr(facts.pop()[1]).encode())
+            digests.append(digest.hexdigest())
+        return digests
 
 
 def gather(db: Session, assay: Assay) -> AssayData:

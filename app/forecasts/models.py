@@ -11,6 +11,7 @@ class CurrentForecast(Base):
     __tablename__ = "forecasts"
 
     condition_id: Mapped[int] = mapped_column(ForeignKey("conditions.id"), primary_key=True)
+    fingerprint: Mapped[str]  # of the model and inputs, so that only changed arms are redone
     verdict: Mapped[Verdict]
     result: Mapped[Json]  # a Forecast by the assay's method
     other_result: Mapped[Json]  # a Forecast by the other method
@@ -18,11 +19,11 @@ class CurrentForecast(Base):
 
 
 class PastForecast(Base):
-    """The forecast from the counts up to an earlier day. A cache, keyed by `inputs_digest`."""
+    """The forecast from the counts up to an earlier day. A cache, keyed by `fingerprint`."""
 
     __tablename__ = "past_forecasts"
 
     condition_id: Mapped[int] = mapped_column(ForeignKey("conditions.id"), primary_key=True)
     day: Mapped[int] = mapped_column(primary_key=True)
-    inputs_digest: Mapped[str]
+    fingerprint: Mapped[str]
     result: Mapped[Json] = mapped_column(deferred=True)

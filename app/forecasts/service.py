@@ -34,7 +34,9 @@ def current(db: Session, conditions: Sequence[Condition]) -> dict[int, Outlook]:
     }
 
 
-def store(db: Session, condition: Condition, cohort: Cohort, outlook: Outlook) -> None:
+def store(
+    db: Session, condition: Condition, cohort: Cohort, outlook: Outlook, fingerprint: str
+) -> None:
     if not any(plate.visits or plate.doubts for plate in cohort.plates):
         if outdated := db.get(CurrentForecast, condition.id):
             db.delete(outdated)
@@ -42,6 +44,7 @@ def store(db: Session, condition: Condition, cohort: Cohort, outlook: Outlook) -
     db.merge(
         CurrentForecast(
             condition_id=condition.id,
+            fingerprint=fingerprint,
             verdict=outlook.forecast.halt.verdict,
             result=outlook.forecast.model_dump(mode="json"),
             other_result=outlook.by_other_method.model_dump(mode="json"),

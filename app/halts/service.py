@@ -48,9 +48,7 @@ def halt(db: Session, condition: Condition, wanted: HaltIn, user: User) -> None:
         observations.record_visit(db, condition.plates, wanted.day, wanted.counts, user)
     for plate in condition.plates:
         if plate.doubts:
-            raise ConflictError(
-                f"{plate.title} has a count that looks like a typo. Settle it first"
-            )
+            raise ConflictError(f"{plate.title} has a doubtful count. Settle it first")
     condition.halted = True
     db.add(
         Halt(

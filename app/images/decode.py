@@ -40,7 +40,7 @@ def decode(data: bytes, name: str) -> DecodedPhoto:
     if PurePath(name).suffix.lower() == sivis.SUFFIX:
         return DecodedPhoto(Image.fromarray(sivis.unpack(data)), None)
     try:
-        picture: Image.Image = Image.open(BytesIO(data), formats=FORMATS)
+        picture = Image.open(BytesIO(data), formats=FORMATS)
         check_size(*picture.size)
         is_deep_colour = picture.mode.startswith("RGB") and ";16" in str(picture.tile)
         picture.load()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from app import limits, names
 from app.errors import InputError
-from app.imports.sheet import Row, read_sheet
+from app.imports.sheet import BLANKS, Row, read_sheet
 from app.survival.ledger import ConditionCounts, Count, PlateCounts
 
 ONLY_PLATE = "1"
@@ -41,7 +41,8 @@ class Places:
                 raise row.error("condition is empty")
             assay = self._spelling(row.name("assay"))
             condition = self._spelling(row.name("condition"), assay)
-            plate = self._spelling(row.name("plate"), assay, condition)
+            label = row.name("plate")
+            plate = self._spelling("" if label.lower() in BLANKS else label, assay, condition)
             self.known[cells] = assay, condition, plate
         return self.known[cells]
 

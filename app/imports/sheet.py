@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from io import StringIO
 from itertools import islice
+from unicodedata import normalize
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from app import limits, names
 from app.errors import InputError, TooLargeError
@@ -16,6 +17,8 @@ from app.wording import list_some
 SEPARATORS = ",;\t|"
 MOST_TITLE_LINES = 50
 BLANKS = frozenset(["", "-", "–", "na", "n/a", "#n/a", "nan", "null", "none"])
+TOTALS = frozenset(["total", "totals", "grand total", "subtotal", "sum", "mean", "average"])
+SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|DIV/0!|VALUE!|NAME\?|NUM!)")
 NUMBER = re.compile(r"\+?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]{1,2})?", re.IGNORECASE)
 THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,]000")
 
@@ -31,13 +34,15 @@ class Row:
 
     def name(self, column: str) -> str:
         name = names.tidy(self.cells.get(column, ""))
+        if SPREADSHEET_ERROR.fullmatch(name):
+            raise self.error(f'{column} is the spreadsheet error "{name}"')
         if len(name) > limits.MAX_NAME_LENGTH:
             raise self.error(f"{column} is longer than {limits.MAX_NAME_LENGTH} characters")
         return name
 
     def number(self, column: str, most: float) -> float | None:
         """A number from zero to `most`, with a decimal point or comma. None where blank."""
-        text = self.cells.get(column, "").strip()
+        text = normalize("NFKC", self.cells.get(column, "")).strip()
         if text.lower() in BLANKS:
             return None
         value = float(text.replace(",", ".")) if NUMBER.fullmatch(text) else -1
@@ -90,12 +95,12 @@ def read_sheet(
 def _text(data: bytes, file_name: str) -> str:
     if len(data) > limits.MAX_TABLE_BYTES:
         raise TooLargeError(f"{file_name} is larger than {limits.MAX_TABLE_BYTES // 2**20} MB")
-    text = from_bytes(data, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None or "\0" in str(text):
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise InputError(f"{file_name} is not a text table. Save it as CSV and try again")
-    if not str(text).strip():
+    if not text.strip():
         raise InputError(f"{file_name} is empty")
-    return str(text)
+    return text
 
 
 def _heading(cell: str) -> str:
@@ -123,6 +128,8 @@ def _rows(
         if cells == headings:  # tables pasted one under another
             continue
         row = Row(file_name, line, {c: cell for c, cell in zip(header, cells, strict=False) if c})
+        if any(cell.strip(" :").lower() in TOTALS for cell in row.cells.values()):
+            continue  # read as one more plate, it would count every worm twice
         if "".join(cells[len(header) :]).strip():
             raise row.error(f"{len(cells)} cells under a header of {len(header)}")
         if any("\n" in cell or "\r" in cell for cell in map(str.strip, row.cells.values())):

@@ -24,7 +24,7 @@ WAKE_DISPATCHER = "wake_dispatcher"
 
 
 class Later(Exception):
-    """Raised by a task whose turn has not come. It costs no attempt."""
+    """Raised by a task that must wait, or has more to do. It keeps its writes and attempts."""
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds

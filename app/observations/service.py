@@ -42,8 +42,9 @@ def standing(db: Session, plates: Sequence[Plate]) -> dict[int, PlateCounts]:
         .order_by(Observation.id)
     )
     latest: dict[int, dict[tuple[float, Method], Count | None]] = defaultdict(dict)
-    for row in rows:
-        plate_id, retracted, count = row[0], row[1], Count(*row[2:])
+    fields: list[Any]
+    for plate_id, retracted, *fields in rows:
+        count = Count(*fields)
         latest[plate_id][count.day, count.method] = None if retracted else count
     return {
         plate.id: PlateCounts(

@@ -113,14 +113,14 @@ class _Builder:
         self.lost_as_dead = lost_as_dead
         self.alive = ledger.start
         self.unbooked_corpses = 0  # found in photos of days that a person counted too
-        self.transfer_unexplained = False
+        self.losses_unexplained = False
 
     def add(self, count: Count) -> None:
         visits = self.ledger.visits
         if count.method is Method.PHOTO and visits and visits[-1].day == count.day:
             self.unbooked_corpses += max((count.dead or 0) - visits[-1].dead, 0)
             return
-        if count.method is Method.PHOTO and self.transfer_unexplained:
+        if count.method is Method.PHOTO and self.losses_unexplained:
             return
         doubt = self._photo_doubt(count) if count.method is Method.PHOTO else self._doubt(count)
         if doubt:
@@ -164,14 +164,15 @@ class _Builder:
             return Doubt(count.day, reason, confirmable=False)
         absent = self.alive - in_view - (count.dead or 0) - (count.censored or 0)
         if count.after_transfer and absent > 0:
-            # Left behind dead, or lost on the way: no photo can say, now or later.
-            self.transfer_unexplained = True
-            reason = (
-                f"{plural(absent, 'worm')} missing after the transfer. "
-                "Enter how many were dead and how many censored"
-            )
-            return Doubt(count.day, reason, confirmable=False)
-        return None
+            problem = f"{plural(absent, 'worm')} missing after the transfer"
+        elif absent - count.missing > max(LARGEST_UNASKED_RISE, self.alive / 2):
+            problem = f"the photo shows {in_view} alive, against {self._alive_before()}"
+        else:
+            return None
+        # Dead, lost or overlooked: no photo can say, so later ones wait for the answer too.
+        self.losses_unexplained = True
+        reason = f"{problem}. Enter how many were dead and how many censored"
+        return Doubt(count.day, reason, confirmable=False)
 
     def _alive_before(self) -> str:
         when = f"on day {self.ledger.last_day:g}" if self.ledger.visits else "at the start"
@@ -196,7 +197,7 @@ class _Builder:
             self.ledger.start += self._revoke_censoring(found)
         self.alive = wanted
         self.ledger.missing = 0
-        self.transfer_unexplained = False
+        self.losses_unexplained = False
 
     def _add_photo(self, count: Count, visit: Visit) -> None:
         """A photo can take back only what photos found, since a person outranks the model."""

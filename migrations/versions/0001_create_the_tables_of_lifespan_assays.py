@@ -194,6 +194,7 @@ def upgrade() -> None:
     op.create_table(
         "forecasts",
         sa.Column("condition_id", sa.Integer(), nullable=False),
+        sa.Column("fingerprint", sa.String(), nullable=False),
         sa.Column(
             "verdict",
             sa.Enum(
@@ -268,7 +269,7 @@ def upgrade() -> None:
         "past_forecasts",
         sa.Column("condition_id", sa.Integer(), nullable=False),
         sa.Column("day", sa.Integer(), nullable=False),
-        sa.Column("inputs_digest", sa.String(), nullable=False),
+        sa.Column("fingerprint", sa.String(), nullable=False),
         sa.Column("result", sa.JSON(none_as_null=True), nullable=False),
         sa.ForeignKeyConstraint(
             ["condition_id"], ["conditions.id"], name=op.f("fk_past_forecasts_condition_id")

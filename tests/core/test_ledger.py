@@ -109,6 +109,12 @@ def test_worms_missing_after_a_transfer_wait_for_a_person():
     assert (column(answered, "dead"), column(answered, "alive")) == ([0, 2, 0], [10, 7, 7])
 
 
+def test_a_photo_that_finds_few_of_the_worms_is_not_taken_as_the_loss_of_the_rest():
+    plate = ledger(30, photo(1, 2), photo(2, 2))
+    assert (plate.visits, [doubt.day for doubt in plate.doubts]) == ([], [1])
+    assert "the photo shows 2 alive, against 30 at the start" in plate.doubts[0].reason
+
+
 def test_a_halt_censors_survivors_once_at_the_last_observation():
     plate = ledger(10, Count(5, dead=2, censored=1)).halted().halted()
     assert [(v.day, v.dead, v.censored, v.alive) for v in plate.visits] == [(5, 2, 8, 0)]

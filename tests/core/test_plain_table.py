@@ -29,6 +29,7 @@ def read(text):
         "Lifespan, trial 2\n\n" + CLEAN.replace("\n", ",,\n,,,\n"),
         CLEAN.replace("condition,plate,day,alive", ' Condition , "PLATE",Day (days),Alive'),
         CLEAN.replace("50 µM,1,2.5,8", " 50  µm ,01,2.5,8.0") + "50 µM,2,3,NA\n50 µM,2,4,\n",
+        CLEAN.replace("1,2.5,8", "\uff11,2.5,\uff18") + "50 µM,Total,0,19\nTotal:,,,27\n",
         CLEAN.replace("50 µM,2", "condition,plate,day,alive\n50 µM,2"),
     ],
 )
@@ -53,6 +54,8 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(saved):
         ("condition,day,alive\nN2,1,5,10", "4 cells under a header of 3"),
         ("condition,day,alive\nN2,0,5\n,1,4", "line 3: condition is empty"),
         ("condition,plate,day,alive\nN2,1,0,5\nN2,,1,4", "line 3: plate is empty"),
+        ("condition,plate,day,alive\nN2,1,0,5\nN2,n/a,1,4", "line 3: plate is empty"),
+        ("condition,day,alive\n#REF!,0,5", "spreadsheet error"),
         ("condition,day,alive\nN2,0,5\nN2,0,6", "already on line 2"),
         ('condition,day,alive\n"N2,0,5\nN2,1,4', "quotation mark"),
         ("condition,day,alive,dead\nN2,0,10,0\nN2,1,6,1", "leaves 9, but alive is 6"),

@@ -184,3 +184,14 @@ def test_an_assay_can_choose_the_published_method(advised, ada):
     ada.call("PUT", "/assays/1", details | {"forecast_method": "published"})
     assert ada.condition()["forecast"]["method"] == "published"
     assert "The calibrated method would halt now" in ada.page("/conditions/1")
+
+
+def test_a_change_to_the_control_reaches_the_forecast_of_the_other_arm(ada):
+    ada.assay("N2", "daf-2", plates=1, worms=WORMS)
+    for day, alive in ((5, 30), (10, 27), (15, 18)):
+        ada.count(1, day, alive=alive)
+        ada.count(2, day, alive=alive)
+    level = ada.condition(2)["forecast"]["against_control"]["mean_change_percent"]
+    assert level["lower"] < 0 < level["upper"]
+    ada.count(1, 15, alive=1)
+    assert ada.condition(2)["forecast"]["against_control"]["mean_change_percent"]["lower"] > 0

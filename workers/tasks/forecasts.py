@@ -1,29 +1,33 @@
 """Forecasts of an assay: today's, those of its earlier days, and backtests."""
 
-import hashlib
 import math
+import time
 from collections.abc import Sequence
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from app.assays import service as assays
-from app.assays.models import Assay
+from app.assays.models import Assay, Condition
 from app.backtests import service as backtests
 from app.backtests.models import Backtest
 from app.forecasts import service as forecasts
-from app.forecasts.inputs import ForecastInputs, gather
-from app.forecasts.models import PastForecast
-from app.forecasts.result import Cohort, ForecastMethod
+from app.forecasts.inputs import AssayData, gather
+from app.forecasts.models import CurrentForecast, PastForecast
+from app.forecasts.result import ForecastMethod
 from app.jobs import service as jobs
 from app.jobs.models import JobKind
 from app.lab.service import Lab
 from app.notifications import service as notifications
+from workers.forecasting.arm import Arm
 from workers.forecasting.backtest import backtest
-from workers.forecasting.forecast import forecast_assay, model_version
+from workers.forecasting.forecast import forecast_arm, model_version
+from workers.forecasting.model import load_model
 
+TODAY = math.inf
 WAIT_FOR_COUNTS_SECONDS = 5  # a fallback: each finished count starts the forecast at once
-REPLAY_SECONDS = 1  # lets a burst of counts pass first
+REPLAY_AFTER_SECONDS = 1  # lets a burst of counts pass first
+REPLAY_TURN_SECONDS = 0.5  # then other jobs get the worker
 MOST_PAST_DAYS = 100
 
 
@@ -33,81 +37,91 @@ def forecast(lab: Lab, db: Session, assay_id: int) -> None:
     if jobs.pending(db, assay_id, [JobKind.DEMO, JobKind.COUNT]):
         raise jobs.Later(WAIT_FOR_COUNTS_SECONDS)
     data = gather(db, assay)
-    cohorts = [data.cohort(condition) for condition in assay.conditions]
+    wanted = _fingerprints(data, assay, [TODAY])
+    stored = select(CurrentForecast.fingerprint).join(Condition).filter_by(assay_id=assay_id)
+    up_to_date = set(db.scalars(stored))
     (other_method,) = set(ForecastMethod) - {assay.forecast_method}
-    chosen, other = (
-        forecast_assay(cohorts, method=method, tolerance=assay.halt_tolerance)
-        for method in (assay.forecast_method, other_method)
-    )
+    arms = _arms(data, assay, TODAY)
+    outlooks = {
+        condition: forecasts.Outlook(
+            *(
+                forecast_arm(arm, list(arms.values()), method, assay.halt_tolerance)
+                for method in (assay.forecast_method, other_method)
+            )
+        )
+        for condition, arm in arms.items()
+        if wanted[condition.id, TODAY] not in up_to_date
+    }
 
     assay = assays.load(db, assay_id, for_writing=True)
     if assay.revision != revision:
         return  # the change queued a newer forecast, which this one must not overwrite
-    for condition, cohort, *results in zip(assay.conditions, cohorts, chosen, other, strict=True):
-        forecasts.store(db, condition, cohort, forecasts.Outlook(*results))
+    for condition, outlook in outlooks.items():
+        forecasts.store(db, condition, arms[condition].cohort, outlook, wanted[condition.id, TODAY])
     assay.forecast_revision = revision
     if notifications.news(db, assay):
         # After a pause, so that a run of old counts yields one notice, about where it ends.
         jobs.enqueue(db, JobKind.NOTIFY, assay_id, assay_id, lab.settings.notice_delay_seconds)
-    jobs.enqueue(db, JobKind.REPLAY, assay_id, assay_id, REPLAY_SECONDS)
+    jobs.enqueue(db, JobKind.REPLAY, assay_id, assay_id, REPLAY_AFTER_SECONDS)
 
 
 def replay(lab: Lab, db: Session, assay_id: int) -> None:
     """Forecast again from the counts up to each earlier visit, where those have changed."""
     assay = assays.load(db, assay_id)
     revision, data = assay.revision, gather(db, assay)
-    theirs = PastForecast.condition_id.in_([condition.id for condition in assay.conditions])
-    known = {
-        (row.condition_id, row.day): row for row in db.scalars(select(PastForecast).where(theirs))
-    }
-    earlier_days = {
-        condition.id: _earlier_days(data.cohort(condition)) for condition in assay.conditions
-    }
-    fresh = []
-    for day in sorted(set().union(*earlier_days.values())):
-        cohorts = [data.cohort(condition, day) for condition in assay.conditions]
-        digest = _digest(assay, cohorts)
-        outdated = [
-            at
-            for at, condition in enumerate(assay.conditions)
-            if day in earlier_days[condition.id]
-            and getattr(known.pop((condition.id, day), None), "inputs_digest", None) != digest
-        ]
-        if outdated:
-            results = forecast_assay(
-                cohorts, method=assay.forecast_method, tolerance=assay.halt_tolerance
+    places = {(one.id, day) for one in assay.conditions for day in _earlier_days(data, one)}
+    wanted = _fingerprints(data, assay, sorted({day for _, day in places}))
+    stored = db.scalars(select(PastForecast).join(Condition).filter_by(assay_id=assay_id)).all()
+    outdated = [
+        (row.condition_id, row.day)
+        for row in stored
+        if (row.condition_id, row.day) not in places
+        or row.fingerprint != wanted[row.condition_id, row.day]
+    ]
+    lacking = places - ({(row.condition_id, row.day) for row in stored} - set(outdated))
+    fresh, turn_ends = [], time.monotonic() + REPLAY_TURN_SECONDS
+    for day in sorted({day for _, day in lacking}, reverse=True):
+        arms = _arms(data, assay, day)
+        fresh += [
+            PastForecast(
+                condition_id=condition.id,
+                day=day,
+                fingerprint=wanted[condition.id, day],
+                result=forecast_arm(
+                    arm, list(arms.values()), assay.forecast_method, assay.halt_tolerance
+                ).model_dump(mode="json"),
             )
-            fresh += [
-                PastForecast(
-                    condition_id=assay.conditions[at].id,
-                    day=day,
-                    inputs_digest=digest,
-                    result=results[at].model_dump(mode="json"),
-                )
-                for at in outdated
-            ]
+            for condition, arm in arms.items()
+            if (condition.id, day) in lacking
+        ]
+        if time.monotonic() > turn_ends:
+            break
 
     if assays.load(db, assay_id, for_writing=True).revision != revision:
         return
-    for condition_id, day in known:
+    for condition_id, day in outdated:
         db.execute(delete(PastForecast).filter_by(condition_id=condition_id, day=day))
     for row in fresh:
         db.merge(row)
+    if len(fresh) < len(lacking):
+        raise jobs.Later(0)
 
 
-def _earlier_days(cohort: Cohort) -> set[int]:
-    days = sorted({math.ceil(visit.day) for plate in cohort.plates for visit in plate.visits})[:-1]
-    return set(days[:: len(days) // MOST_PAST_DAYS + 1])
+def _arms(data: AssayData, assay: Assay, day: float) -> dict[Condition, Arm]:
+    return {one: Arm(data.cohort(one, day), load_model()) for one in assay.conditions}
 
 
-def _digest(assay: Assay, cohorts: Sequence[Cohort]) -> str:
-    digest = hashlib.sha256(
-        f"{model_version()} {assay.forecast_method} {assay.halt_tolerance}".encode()
-    )
-    for cohort in cohorts:
-        inputs = ForecastInputs.of(cohort).model_dump_json()
-        digest.update(f"{cohort.name} {cohort.is_control} {inputs}".encode())
-    return digest.hexdigest()
+def _fingerprints(
+    data: AssayData, assay: Assay, days: Sequence[float]
+) -> dict[tuple[int, float], str]:
+    version = model_version()
+    return {at: f"{version} {digest}" for at, digest in data.fingerprints(assay, days).items()}
+
+
+def _earlier_days(data: AssayData, condition: Condition) -> list[int]:
+    counts = (count for plate in condition.plates for count in data.counts[plate.id].counts)
+    days = sorted({math.ceil(count.day) for count in counts})[:-1]
+    return days[:: len(days) // MOST_PAST_DAYS + 1]
 
 
 def run_backtest(lab: Lab, db: Session, backtest_id: int) -> None:

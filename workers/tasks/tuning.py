@@ -16,7 +16,7 @@ from workers.counting.tune import ReviewedPhoto, TuneResult, tune
 
 
 def tune_on_reviewed_photos(
-    lab: Lab, db: Session, steps: int | None, on_progress: Callable[[float], None]
+    lab: Lab, db: Session, steps: int, on_progress: Callable[[float], None]
 ) -> TuneResult:
     plates = defaultdict(list)
     for capture, photo in tuning.reviewed_captures(db):
@@ -32,7 +32,7 @@ def tune_on_reviewed_photos(
             weights,
             base,
             on_progress=on_progress,
-            **({"steps": steps} if steps else {}),
+            steps=steps,
         )
         if result.better:
             tuning.adopt(db, lab.store, weights, result.f1_before, result.f1_after)
