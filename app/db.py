@@ -13,6 +13,9 @@ from app.errors import NotFoundError
 
 Json = dict[str, Any]
 
+# For tables whose rows get deleted. Otherwise SQLite lets an old link or message name a new row.
+NEVER_REUSE_IDS = {"sqlite_autoincrement": True}
+
 
 def now() -> datetime:
     """UTC without a zone, which SQLite and Postgres both give back unchanged."""

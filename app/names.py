@@ -1,5 +1,6 @@
 """Names that people type for assays, conditions and plates."""
 
+import re
 import unicodedata
 
 
@@ -10,6 +11,7 @@ def tidy(name: str) -> str:
 
 
 def key(name: str) -> str:
-    """What two spellings of one name share: "WT " is "wt", and a spreadsheet makes "01" "1"."""
+    """What two spellings of one name share: "WT " is "wt", and "Plate 01" or "1.0" is "1"."""
     folded = unicodedata.normalize("NFKC", tidy(name)).casefold()
-    return (folded.lstrip("0") or "0") if folded.isdecimal() else folded
+    number = re.fullmatch(r"(?:plate[ _-]?)?0*(\d+)(?:\.0+)?", folded)
+    return number[1] if number else folded

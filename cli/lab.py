@@ -51,6 +51,8 @@ def invite(email: str, data_dir: Path | None, as_json: bool) -> None:
 
     lab = open_data_dir(data_dir)
     with lab.sessions.begin() as db:
+        if accounts.find(db, email) is None:
+            click.echo("No account had that address, so this link makes one.", err=True)
         link = accounts.invitation_link(db, lab.address(db), accounts.find_or_create(db, email))
     print_result(as_json, link, link=link)
 

@@ -59,9 +59,9 @@ def follow_assay(assay: TheAssay, switch: Switch, db: Db, user: CurrentUser) -> 
 
 
 @api.put("/assays/{assay_id}/archived", status_code=204)
-def archive_assay(assay: TheAssay, switch: Switch) -> None:
-    """An archived assay keeps everything, and leaves the home page."""
-    assay.archived = switch.on
+def archive_assay(assay: TheAssay, switch: Switch, db: Db) -> None:
+    """An archived assay keeps everything, leaves the home page and sends no mail."""
+    editing.archive(db, assay, switch.on)
 
 
 @api.put("/assays/{assay_id}/rig", status_code=204)
@@ -92,3 +92,9 @@ def add_plate(condition: TheCondition, wanted: PlateIn, db: Db) -> PlateOut:
 def edit_plate(plate: ThePlate, details: PlateIn, db: Db) -> PlateOut:
     editing.edit_plate(db, plate, details)
     return PlateOut.model_validate(plate)
+
+
+@api.delete("/plates/{plate_id}", status_code=204)
+def remove_plate(plate: ThePlate, db: Db) -> None:
+    """Only a plate that never had a count or a photo. A condition goes with its last plate."""
+    editing.remove_plate(db, plate)

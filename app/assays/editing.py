@@ -1,12 +1,17 @@
 """Edits to an assay that its ledgers and photo counts must follow."""
 
+from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
 from app.assays import service as assays
-from app.assays.models import Assay, Plate
+from app.assays.models import Assay, Condition, Plate
 from app.assays.schemas import AssayDetails, PlateIn
 from app.captures import service as captures
+from app.captures.models import Capture, Photo
+from app.errors import ConflictError
+from app.halts.models import Halt
 from app.observations import service as observations
+from app.observations.models import Observation
 
 
 def edit_assay(db: Session, assay: Assay, details: AssayDetails) -> None:
@@ -31,3 +36,27 @@ def edit_plate(db: Session, plate: Plate, details: PlateIn) -> None:
         observations.refresh(db, [plate])
     else:
         assays.changed(db, plate.condition.assay)
+
+
+def archive(db: Session, assay: Assay, archived: bool) -> None:
+    assay.archived = archived
+    assays.changed(db, assay)  # for the notices that were held back
+
+
+def remove_plate(db: Session, plate: Plate) -> None:
+    condition, assay = plate.condition, plate.condition.assay
+    if any(
+        db.scalar(select(exists().where(t.plate_id == plate.id))) for t in (Observation, Capture)
+    ):
+        raise ConflictError(f"{plate.title} has been counted. To end it, censor its worms")
+    if len(assay.plates) == 1:
+        raise ConflictError("An assay needs one plate. Archive the assay instead")
+    if condition.halted:
+        raise ConflictError(f"{condition.name} is halted. Undo the halt first")
+    db.execute(update(Photo).filter_by(plate_id=plate.id).values(plate_id=None))
+    db.execute(delete(Plate).filter_by(id=plate.id))
+    if len(condition.plates) == 1:
+        db.execute(update(Photo).filter_by(condition_id=condition.id).values(condition_id=None))
+        db.execute(delete(Halt).filter_by(condition_id=condition.id))
+        db.execute(delete(Condition).filter_by(id=condition.id))
+    assays.changed(db, assay)

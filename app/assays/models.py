@@ -5,7 +5,7 @@ from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app import limits
-from app.db import Base, Record, today
+from app.db import NEVER_REUSE_IDS, Base, Record, today
 from app.forecasts.result import ForecastMethod
 
 
@@ -68,13 +68,14 @@ class Assay(Record):
 
 class Condition(Record):
     __tablename__ = "conditions"
+    __table_args__ = NEVER_REUSE_IDS
 
     assay_id: Mapped[int] = mapped_column(ForeignKey("assays.id"), index=True)
     name: Mapped[str]
     strain: Mapped[str] = mapped_column(default="")
     treatment: Mapped[str] = mapped_column(default="")
     is_control: Mapped[bool] = mapped_column(default=False)
-    halted: Mapped[bool] = mapped_column(default=False)
+    halted_after_day: Mapped[float | None]  # the last day that a halted condition takes counts for
     revision: Mapped[int] = mapped_column(default=0)  # rises when its own counts change
 
     assay: Mapped[Assay] = relationship(back_populates="conditions", lazy="joined", innerjoin=True)
@@ -82,9 +83,14 @@ class Condition(Record):
         back_populates="condition", lazy="raise", order_by="Plate.id"
     )
 
+    @property
+    def halted(self) -> bool:
+        return self.halted_after_day is not None
+
 
 class Plate(Record):
     __tablename__ = "plates"
+    __table_args__ = NEVER_REUSE_IDS
 
     condition_id: Mapped[int] = mapped_column(ForeignKey("conditions.id"), index=True)
     label: Mapped[str]

@@ -1,7 +1,7 @@
 """Read a photo's condition, plate and day from its name and folders. Never guesses between two."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -49,7 +49,9 @@ def read_filing(
 ) -> Filing:
     """A day in the name comes first, then a year-month-day date there, then the camera's date."""
     text = _plain(path)
-    days, rest = _days(text)
+    condition, _ = _condition(_words(DAY_PATTERNS[0].sub("/", text)), conditions)
+    # The "D3" of a condition called "vitamin D3" is no day.
+    days, rest = _days(text, ignoring=_days(condition.name.casefold())[0] if condition else ())
     source = "name"
     if not days:
         days, source = {(found - start_date).days for found in _dates(text)}, "date in name"
@@ -73,12 +75,13 @@ def _plain(path: str) -> str:
     return re.sub(r"(?<=[A-Za-z])(?=Day|Plate)", " ", path).casefold()
 
 
-def _days(text: str) -> tuple[set[int], str]:
+def _days(text: str, ignoring: Collection[int] = ()) -> tuple[set[int], str]:
     """The days named, and the text without them."""
-    for pattern in DAY_PATTERNS:
-        if days := {int(day) for day in pattern.findall(text)}:
-            return days, pattern.sub("/", text)
-    return set(), text
+    spelt_out, short = DAY_PATTERNS
+    if days := {int(day) for day in spelt_out.findall(text)}:
+        return days, spelt_out.sub("/", text)
+    days = {int(day) for day in short.findall(text)} - set(ignoring)
+    return days, short.sub(lambda found: "/" if int(found[1]) in days else found[0], text)
 
 
 def _dates(text: str) -> set[date]:
@@ -104,7 +107,7 @@ def _only(values: Iterable[int]) -> int | None:
 
 def _words(text: str) -> Words:
     """Runs of letters and of digits, so that `daf2_01` reads as `daf-2 1` does."""
-    found = re.findall(r"[^\W\d_]+|\d+|/", text.casefold())
+    found = re.findall(r"[^\W\d_]+|\d+(?:\.\d+)?|[/;+]", text.casefold())
     return tuple(word.lstrip("0") or "0" for word in found)
 
 
@@ -140,7 +143,10 @@ def _condition(
     named = {at: name for at, name in names.items() if _find(name, words) is not None}
     if (at := _longest(named)) is not None:
         start = _find(names[at], words) or 0
-        return conditions[at], words[:start] + GAP + words[start + len(names[at]) :]
+        before, after = words[:start], words[start + len(names[at]) :]
+        if {";", "+"} & {*before[-1:], *after[:1]}:
+            return None, ("cond", *words)  # a double mutant or a mixture that the assay lacks
+        return conditions[at], before + GAP + after
     # SiViS letters its conditions in order.
     letter = "".join(_after(CONDITION_WORDS, words)[:1])
     if not named and len(letter) == 1 and 0 <= ord(letter) - ord("a") < min(len(conditions), 26):
@@ -160,4 +166,11 @@ def _plate(words: Words, conditions: Sequence[ConditionNames]) -> int | None:
         return _longest({key: name for key, name in labels.items() if stated[: len(name)] == name})
     if len(labels) == 1:
         return _only(labels)
-    return _longest({key: name for key, name in labels.items() if _find(name, words) is not None})
+    # A bare number must stand between folders, condition and day: "Trial 2" is not plate 2.
+    patterns = {
+        key: GAP + name + GAP if name[:1] < ("a",) else name for key, name in labels.items()
+    }
+    padded = GAP + words + GAP
+    return _longest(
+        {key: labels[key] for key in labels if _find(patterns[key], padded) is not None}
+    )

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from app.accounts.models import User
 from app.assays import service as assays
 from app.assays.models import Condition
+from app.captures import service as captures
 from app.db import now
 from app.errors import ConflictError, InputError
 from app.forecasts import service as forecasts
@@ -49,7 +50,10 @@ def halt(db: Session, condition: Condition, wanted: HaltIn, user: User) -> None:
     for plate in condition.plates:
         if plate.doubts:
             raise ConflictError(f"{plate.title} has a doubtful count. Settle it first")
-    condition.halted = True
+    days = [plate.last_day or 0 for plate in condition.plates]
+    condition.halted_after_day = max(
+        days + [one.day for one in captures.held(db, condition.plates)]
+    )
     db.add(
         Halt(
             condition_id=condition.id,
@@ -67,5 +71,5 @@ def undo(db: Session, condition: Condition, user: User) -> None:
         raise ConflictError(f"{condition.name} is not halted")
     record = standing(db, [condition])[condition.id]
     record.undone_at, record.undone_by = now(), user.id
-    condition.halted = False
+    condition.halted_after_day = None
     assays.changed(db, condition.assay)

@@ -1,5 +1,6 @@
 """The plain table: a row per plate and day, with live counts or new deaths and censored worms."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -22,7 +23,9 @@ SPELLINGS = PLACE_SPELLINGS | {
     "dead": "dead",
     "deaths": "dead",
     "censored": "censored",
+    "censor": "censored",
 }
+OTHER_LOSSES = re.compile(r"censor|lost|missing|bag|crawl|escape|burrow|ruptur|explod|killed", re.I)
 
 Place = tuple[str, str, str]  # assay, condition, plate
 
@@ -63,6 +66,12 @@ def read_plain_table(
     sheet = read_sheet(data, file_name, SPELLINGS, required=["condition", "day"])
     if not {"alive", "dead"} & set(sheet.columns):
         raise InputError(f"{file_name}: the header has no column for alive or dead")
+    if "censored" not in sheet.columns:
+        for heading in filter(OTHER_LOSSES.search, sheet.ignored):
+            raise InputError(
+                f'{file_name}: the column "{names.tidy(heading)[:40]}" would be ignored. '
+                "Put all the censored worms in one column named censored"
+            )
     places = Places()
     plates: dict[Place, _PlateRows] = defaultdict(_PlateRows)
     for row in sheet.rows:
@@ -84,7 +93,10 @@ def read_plain_table(
     conditions: dict[tuple[str, str], list[PlateCounts]] = defaultdict(list)
     for (assay, condition, label), rows in plates.items():
         conditions[assay, condition].append(_plate(label or ONLY_PLATE, rows, file_name))
-    return [ConditionCounts(assay, name, found) for (assay, name), found in conditions.items()]
+    return [
+        ConditionCounts(assay, name, found, plates_named=(assay, name, "") not in plates)
+        for (assay, name), found in conditions.items()
+    ]
 
 
 def _refuse_partly_named(plates: dict[Place, _PlateRows], file_name: str) -> None:
@@ -109,7 +121,13 @@ def _plate(label: str, rows: _PlateRows, file_name: str) -> PlateCounts:
             start += gone + (count.alive or 0)
             alive = count.alive
             continue
-        if count.alive is not None and count.dead is not None and count.alive < alive - gone:
+        # A rise with no loss is a worm found again. With one, `dead` is likely a running total.
+        is_found_again = not gone and (count.alive or 0) > alive
+        if (
+            count.dead is not None
+            and count.alive not in (None, alive - gone)
+            and not is_found_again
+        ):
             raise Row(file_name, rows.lines[count.day], {}).error(
                 f"{alive} alive before, less {gone} dead or censored, "
                 f"leaves {alive - gone}, but alive is {count.alive}"

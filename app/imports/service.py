@@ -1,7 +1,7 @@
 """Importing a table into an assay: upload, preview, then confirm all or nothing."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 from pydantic import BaseModel
@@ -68,7 +68,9 @@ def read(store: FileStore, record: Import, table_assay: str | None, *, or_first:
     held = list(dict.fromkeys(condition.assay for condition in conditions))
     chosen = held[0] if table_assay is None and (or_first or len(held) == 1) else table_assay
     if chosen is None or chosen not in held:
-        raise InputError(f"Set table_assay to one of the table's assays: {list_some(held)}")
+        raise InputError(
+            f"Set table_assay to one of the table's assays: {list_some(held) or 'it names none'}"
+        )
     return Table(held, chosen, [one for one in conditions if one.assay == chosen])
 
 
@@ -76,12 +78,38 @@ def preview(db: Session, table: Table, assay: Assay | None) -> Preview:
     existing = _conditions_by_name(assay) if assay else {}
     stored = observations.standing(db, assay.plates) if assay else {}
     previews = []
-    for incoming in table.conditions:
+    for incoming in _fitted(table, existing):
         condition = existing.get(names.key(incoming.name))
         plates = _plates_by_label(condition) if condition else {}
         before = {label: stored[plate.id] for label, plate in plates.items()}
         previews.append(_preview_condition(incoming, before, is_new=condition is None))
     return Preview(table_assays=table.assays, table_assay=table.chosen, conditions=previews)
+
+
+def _fitted(table: Table, existing: dict[str, Condition]) -> Iterator[ConditionCounts]:
+    """The table's conditions, refusing any that fit the stored plates only by a guess."""
+    for incoming in table.conditions:
+        condition = existing.get(names.key(incoming.name))
+        if condition is None:
+            yield incoming
+            continue
+        if not incoming.plates_named:
+            if len(condition.plates) > 1:
+                raise InputError(f"{condition.name} has several plates, but the table names none")
+            only = replace(incoming.plates[0], label=condition.plates[0].label)
+            incoming = replace(incoming, plates=[only])
+        known = _plates_by_label(condition)
+        for plate in incoming.plates:
+            if names.key(plate.label) not in known and _losses_only(plate):
+                raise InputError(
+                    f"{condition.name} has no plate {plate.label}, and the table does not say how "
+                    "many worms it began with. Add the plate in the assay's settings first"
+                )
+        yield incoming
+
+
+def _losses_only(plate: PlateCounts) -> bool:
+    return all(count.alive is None for count in plate.counts)
 
 
 def _preview_condition(
@@ -101,10 +129,11 @@ def _preview_condition(
             replaced += sum(count != days[count.day] for count in same_day)
             kept = [count for count in old.counts if count not in same_day]
             merged = PlateCounts(old.label, old.start, [*kept, *plate.counts], old.lost_as_dead)
-            if not kept and plate.start < old.start and plate.counts[0].alive is not None:
+            first = plate.counts[0]
+            if not kept and plate.start < old.start and first.day and first.dead is None:
                 warnings.append(
                     f"Plate {old.label} started with {old.start} worms but the table accounts for "
-                    f"{plate.start}: the rest will count as dead by day {plate.counts[0].day:g}."
+                    f"{plate.start}: the rest will count as dead by day {first.day:g}."
                 )
         ledgers[label] = merged.ledger()
         warnings += [
@@ -112,6 +141,8 @@ def _preview_condition(
             + (" It will wait for confirmation." if doubt.confirmable else "")
             for doubt in ledgers[label].doubts
         ]
+    if is_new and any(map(_losses_only, incoming.plates)):
+        warnings.append("With no live counts, it is taken as finished: no worm is left alive.")
     return ConditionPreview(
         name=incoming.name,
         is_new=is_new,
@@ -143,7 +174,7 @@ def confirm(
         ],
     )
     conditions, counts = _conditions_by_name(assay), {}
-    for incoming in table.conditions:
+    for incoming in _fitted(table, existing):
         condition = conditions[names.key(incoming.name)]
         known = _plates_by_label(condition)
         if lacking := [one for one in incoming.plates if names.key(one.label) not in known]:

@@ -1,6 +1,7 @@
 """Delimited text as people save it, read as rows under named columns."""
 
 import csv
+import logging
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ TOTALS = frozenset(["total", "totals", "grand total", "subtotal", "sum", "mean",
 SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|DIV/0!|VALUE!|NAME\?|NUM!)")
 NUMBER = re.compile(r"\+?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]{1,2})?", re.IGNORECASE)
 THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,]000")
+
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # our own message says it better
 
 
 @dataclass(slots=True)
@@ -69,6 +72,7 @@ class Row:
 @dataclass(frozen=True)
 class Sheet:
     columns: Collection[str]  # the known columns that the header has
+    ignored: Collection[str]  # its other headings
     rows: Iterator[Row]
 
 
@@ -86,10 +90,11 @@ def read_sheet(
             if set(required) <= set(found):
                 if twice := [column for column in found if found.count(column) > 1]:
                     raise InputError(f"{file_name}, line {line}: two columns mean {twice[0]}")
-                return Sheet(found, _rows(lines, header, cells, file_name))
+                ignored = [cell for cell, column in zip(cells, header, strict=True) if not column]
+                return Sheet(found, ignored, _rows(lines, header, cells, file_name))
             best = max(best, set(found), key=len)
     missing = [column for column in required if column not in best]
-    raise InputError(f"{file_name}: found no header row with a column for {list_some(missing)}")
+    raise InputError(f"{file_name}: found no header row with a column named {list_some(missing)}")
 
 
 def _text(data: bytes, file_name: str) -> str:

@@ -4,7 +4,7 @@ from enum import StrEnum
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.db import Record, now
+from app.db import NEVER_REUSE_IDS, Record, now
 
 
 class JobKind(StrEnum):
@@ -30,8 +30,7 @@ class Job(Record):
     """Work still to do. The row goes in the transaction that stores the result."""
 
     __tablename__ = "jobs"
-    # SQLite would otherwise reuse ids, and a stale message could start the wrong job.
-    __table_args__ = (Index(None, "kind", "subject_id"), {"sqlite_autoincrement": True})
+    __table_args__ = (Index(None, "kind", "subject_id"), NEVER_REUSE_IDS)
 
     kind: Mapped[JobKind]
     subject_id: Mapped[int]

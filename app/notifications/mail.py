@@ -30,6 +30,7 @@ def compose(
     context = {
         "assay": assay,
         "headline": headline,
+        "explanation": notice.explanation(forecast.halt.reason),
         "advises_halt": notice.advises_halt,
         "forecast": forecast,
         "summary": observed.summary,

@@ -17,8 +17,8 @@ class NoticeKind(StrEnum):
 HEADLINES = {
     NoticeKind.CAN_HALT: "{name} can be halted",
     NoticeKind.WITHDRAWN: "Keep counting {name}: the advice to stop is withdrawn",
-    NoticeKind.HALT_STANDS: "{name} was corrected, and stopping it still holds",
-    NoticeKind.HALT_IN_DOUBT: "{name} was corrected, and the data do not support stopping it",
+    NoticeKind.HALT_STANDS: "{name} was corrected, and its halt still holds",
+    NoticeKind.HALT_IN_DOUBT: "{name} is halted, but its counts do not support stopping",
 }
 
 
@@ -33,6 +33,14 @@ class Notice(Record):
     @property
     def advises_halt(self) -> bool:
         return self.kind in (NoticeKind.CAN_HALT, NoticeKind.HALT_STANDS)
+
+    def explanation(self, reason: str) -> str:
+        """The forecast's own reason speaks to someone who is still counting."""
+        if self.kind is NoticeKind.HALT_STANDS:
+            return "The corrected counts meet the halt criterion too. There is nothing to do."
+        if self.kind is NoticeKind.HALT_IN_DOUBT:
+            return f"If you still have the plates, undo the halt. {reason}"
+        return reason
 
     def headline(self, condition_name: str) -> str:
         return HEADLINES[self.kind].format(name=condition_name)

@@ -31,6 +31,8 @@ class News:
 
 def news(db: Session, assay: Assay) -> list[News]:
     """The conditions whose advice differs from what was last announced."""
+    if assay.archived:
+        return []
     announced = select(Notice).join(Condition).where(Condition.assay_id == assay.id)
     latest = {notice.condition_id: notice for notice in db.scalars(announced.order_by(Notice.id))}
     standing_halts = halts.standing(db, assay.conditions)
@@ -50,13 +52,14 @@ def _kind(
     advised = previous is not None and previous.advises_halt
     if verdict is Verdict.UNDECIDED:
         return None
-    if halt and halt.checked_revision != condition.revision:
-        return NoticeKind.HALT_IN_DOUBT if verdict is Verdict.CONTINUE else NoticeKind.HALT_STANDS
-    if verdict is Verdict.CONTINUE and advised:
+    if verdict is Verdict.CONTINUE and advised and not halt:
         return NoticeKind.WITHDRAWN
-    if verdict is Verdict.HALT and not advised and not halt:
-        return NoticeKind.CAN_HALT
-    return None
+    if not halt:
+        return NoticeKind.CAN_HALT if verdict is Verdict.HALT and not advised else None
+    corrected = halt.checked_revision != condition.revision
+    if verdict is Verdict.CONTINUE:
+        return NoticeKind.HALT_IN_DOUBT if corrected or advised else None
+    return NoticeKind.HALT_STANDS if corrected else None
 
 
 def announce(db: Session, assay: Assay) -> None:

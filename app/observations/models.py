@@ -35,3 +35,8 @@ class Observation(Record):
     retracted: Mapped[bool] = mapped_column(default=False)
     user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
     import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"))
+
+    @property
+    def numbers(self) -> str:
+        given = {"alive": self.alive, "dead": self.dead, "censored": self.censored}
+        return ", ".join(f"{worms} {what}" for what, worms in given.items() if worms is not None)

@@ -32,7 +32,7 @@ def record_visit(assay: TheAssay, visit: VisitIn, db: Db, user: CurrentUser) -> 
 
 @api.post("/plates/{plate_id}/counts/{day}/confirmation", status_code=204)
 def confirm_count(plate: ThePlate, day: PathDay, db: Db, user: CurrentUser) -> None:
-    """Take a rise of more than two worms as true. Earlier days are raised to match."""
+    """Take a doubtful count as true. After a rise, earlier days are raised to match."""
     observations.confirm(db, plate, day, user)
 
 
@@ -45,10 +45,13 @@ def retract_count(plate: ThePlate, day: PathDay, db: Db, user: CurrentUser) -> N
 @pages.get("/assays/{assay_id}/counts")
 def counts_form(request: Request, assay: TheAssay, db: Db, day: QueryDay = None) -> HTMLResponse:
     day = assay.day_to_count if day is None else day
+    doubted = [plate for plate in assay.plates if plate.doubts]
+    ledgers = observations.ledgers(db, doubted)
     return render(
         request,
         "counts.html",
         assay=assay,
         day=day,
+        doubts=[(plate, doubt) for plate in doubted for doubt in ledgers[plate.id].doubts],
         sheet=observations.sheet(db, assay.plates, day),
     )

@@ -14,7 +14,7 @@ class Tally(Input):
     dead: Worms | None = None
     censored: Worms | None = None
     censor_reason: CensorReason | None = None
-    confirmed: bool = Field(False, description="Take a rise of more than two worms as true.")
+    confirmed: bool = Field(False, description="Take a surprising rise or fall as true.")
 
     @model_validator(mode="after")
     def _needs_a_number(self) -> Self:
@@ -29,6 +29,9 @@ class CountIn(Tally):
 
 class PlateTally(Tally):
     plate_id: Id
+    replaces: int | None = Field(
+        None, description="Send 0 to be refused if the plate has a count for that day already."
+    )
 
 
 class VisitIn(Input):

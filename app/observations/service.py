@@ -21,6 +21,7 @@ from app.observations.schemas import PlateTally, Tally
 from app.survival.ledger import Count, Method, PlateCounts, PlateLedger
 
 VISITS_THAT_SET_THE_PACE = 6
+TYPED_FIELDS = ("day", "alive", "dead", "censored", "confirmed")
 
 
 def standing(db: Session, plates: Sequence[Plate]) -> dict[int, PlateCounts]:
@@ -71,11 +72,7 @@ class SheetLine:
 def sheet(db: Session, plates: Sequence[Plate], day: float) -> dict[int, SheetLine]:
     """What a person needs beside each plate to count it on a day."""
     counts = standing(db, plates)
-    that_day = select(Observation).where(Observation.plate_id.in_(counts), Observation.day == day)
-    typed = {
-        row.plate_id: None if row.retracted else row
-        for row in db.scalars(that_day.filter_by(method=Method.HAND).order_by(Observation.id))
-    }
+    typed = _typed_on(db, list(counts), day)
     return {
         plate_id: SheetLine(
             plate.ledger(math.nextafter(day, -1)),
@@ -84,6 +81,12 @@ def sheet(db: Session, plates: Sequence[Plate], day: float) -> dict[int, SheetLi
         )
         for plate_id, plate in counts.items()
     }
+
+
+def _typed_on(db: Session, plate_ids: Sequence[int], day: float) -> dict[int, Observation | None]:
+    that_day = select(Observation).filter_by(day=day, method=Method.HAND).order_by(Observation.id)
+    rows = db.scalars(that_day.where(Observation.plate_id.in_(plate_ids)))
+    return {row.plate_id: None if row.retracted else row for row in rows}
 
 
 def history(db: Session, plate: Plate) -> list[tuple[Observation, str | None]]:
@@ -118,12 +121,18 @@ def record_visit(
     db: Session, among: Sequence[Plate], day: float, tallies: Sequence[PlateTally], scored_by: User
 ) -> dict[int, PlateLedger]:
     plates = {plate.id: plate for plate in among}
-    by_plate: dict[Plate, Tally] = {}
+    by_plate: dict[Plate, PlateTally] = {}
     for tally in tallies:
         if tally.plate_id not in plates:
             raise InputError(f"Plate number {tally.plate_id} does not belong here")
         if by_plate.setdefault(plates[tally.plate_id], tally) is not tally:
             raise InputError(f"{plates[tally.plate_id].title} is given twice")
+    for plate_id, stands in _typed_on(db, [tally.plate_id for tally in tallies], day).items():
+        if stands and by_plate[plates[plate_id]].replaces not in (None, stands.id):
+            raise ConflictError(
+                f"{plates[plate_id].title} already has a count for day {day:g} that this form "
+                f"does not show ({stands.numbers}). Open that day again to change it"
+            )
     return record(db, day, by_plate, scored_by)
 
 
@@ -147,10 +156,15 @@ def _store_hand_counts(
     if not rows:
         return {}
     by_id = {plate.id: plate for plate in plates}
+    stood = {(id_, count) for id_, plate in standing(db, plates).items() for count in plate.counts}
     for row in rows:
         refuse_after_halt(by_id[row["plate_id"]], row["day"])
+    changed = any(
+        (row["plate_id"], Count(**{field: row[field] for field in TYPED_FIELDS})) not in stood
+        for row in rows
+    )
     db.execute(insert(Observation), rows)
-    settled = refresh(db, plates)
+    settled = refresh(db, plates, counts_changed=changed)
     entered = {(row["plate_id"], row["day"]) for row in rows if row["alive"] is None}
     for plate_id, ledger in settled.items():
         for doubt in ledger.doubts:
@@ -161,7 +175,8 @@ def _store_hand_counts(
 
 def refuse_after_halt(plate: Plate, day: float) -> None:
     """Earlier days stay open to correction."""
-    if plate.condition.halted and day > (plate.last_day or 0):
+    last_day = plate.condition.halted_after_day
+    if last_day is not None and day > last_day:
         raise ConflictError(f"{plate.condition.name} is halted. Undo the halt to add day {day:g}")
 
 
@@ -230,7 +245,11 @@ def _mark_overruled_captures(db: Session, counted: Mapping[int, PlateCounts]) ->
         select(Plate.id).where(Plate.id.in_(counted), exists().where(Capture.plate_id == Plate.id))
     )
     for plate_id in photographed.all():
-        typed = [count.day for count in counted[plate_id].counts if count.method is Method.HAND]
+        typed = [
+            count.day
+            for count in counted[plate_id].counts
+            if count.method is Method.HAND and (count.alive, count.dead) != (None, None)
+        ]
         db.execute(
             update(Capture)
             .where(Capture.plate_id == plate_id)

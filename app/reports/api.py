@@ -84,7 +84,7 @@ def read_condition(condition: TheCondition, db: Db) -> ConditionResults:
         observed=observed if view.has_counts else [],
         summary=view.observed.summary,
         notes=[ASSUMED_DEAD_NOTE] if view.observed.summary.assumed_dead else [],
-        awaiting_review=len(view.doubts) + len(view.held),
+        awaiting_review=len(view.doubts) + len(view.held) + len(view.falls),
         forecast=ForecastOut(**dict(view.forecast), assay=assay.name) if view.forecast else None,
         forecast_at_halt=view.forecast_at_halt,
     )

@@ -37,7 +37,9 @@ def condition_chart(view: ConditionView, day_axis: str, past: Sequence[Forecast]
     observed = _observed_traces(view, curves.OBSERVED_COLOUR, "Observed")
     for trace in (*observed, *current, *(trace for frame in frames for trace in frame)):
         trace["showlegend"] = True
-    figure = _survival_figure([*observed, *current], day_axis, [(table, curves.OBSERVED_COLOUR)])
+    figure = _survival_figure(
+        [*observed, *current], day_axis, [(table, curves.OBSERVED_COLOUR, "")]
+    )
     return figure | {"past": frames}
 
 
@@ -48,12 +50,12 @@ def assay_chart(views: Sequence[ConditionView], day_axis: str) -> Figure:
             continue
         name, ink = _text(view.condition.name), colour(index)
         steps, *rest = _observed_traces(view, ink, name)
-        # Markers tell the curves apart where colours repeat or cannot be seen.
-        symbol = SYMBOLS[index % len(SYMBOLS)]
-        steps.update(mode="lines+markers", marker={"symbol": symbol, "size": 6, "maxdisplayed": 12})
+        if index >= len(COLOURS):  # the colour has been used already
+            symbol = SYMBOLS[index // len(COLOURS) % len(SYMBOLS)]
+            steps.update(mode="lines+markers", marker={"symbol": symbol, "maxdisplayed": 12})
         rest += _forecast_traces(view.observed.table, view.shown_forecast, ink, f"{name}, forecast")
         traces += [trace | {"legendgroup": str(index)} for trace in (steps, *rest)]
-        at_risk.append((view.observed.table, ink))
+        at_risk.append((view.observed.table, ink, view.condition.name))
     return _survival_figure(traces, day_axis, at_risk if len(at_risk) <= MOST_ROWS_AT_RISK else [])
 
 
@@ -91,6 +93,11 @@ def body_length_chart(
 def _text(users_text: str) -> str:
     """Plotly reads tags and entities in any label."""
     return html.escape(users_text, quote=False)
+
+
+def _shortened(name: str) -> str:
+    """Both ends, since arms often differ only in the dose at the end of their name."""
+    return name if len(name) <= 11 else f"{name[:4]}…{name[-6:]}"
 
 
 def _steps(table: LifeTable, ink: str, name: str) -> Trace:
@@ -155,7 +162,7 @@ def _forecast_traces(
 
 
 def _survival_figure(
-    traces: list[Trace], day_axis: str, at_risk: Sequence[tuple[LifeTable, str]]
+    traces: list[Trace], day_axis: str, at_risk: Sequence[tuple[LifeTable, str, str]]
 ) -> Figure:
     last_day = max((max(trace["x"], default=0) for trace in traces), default=0) or 1
     step = next(step for step in (1, 2, 5, 10, 20, 50, 100, 200, 500) if last_day / step <= 10)
@@ -178,11 +185,14 @@ def _survival_figure(
     }
     if not at_risk:
         return {"data": traces, "layout": layout}
+    labels = {row: _text(_shortened(name)) for row, (*_, name) in enumerate(at_risk) if name}
+    labels[-1 if labels else 0] = "<b>At risk</b>"
     layout["yaxis2"] = {
         "domain": [0, table_px / plot_px],
         "range": [len(at_risk) - 0.5, -1.5],
-        "tickvals": [0],
-        "ticktext": ["At risk"],
+        "tickvals": list(labels),
+        "ticktext": list(labels.values()),
+        "tickfont": {"size": 11},
         "ticklabelstandoff": 14,
         "showgrid": False,
         "zeroline": False,
@@ -204,6 +214,6 @@ def _survival_figure(
             "hoverinfo": "skip",
             "showlegend": False,
         }
-        for row, (table, ink) in enumerate(at_risk)
+        for row, (table, ink, _) in enumerate(at_risk)
     ]
     return {"data": [*traces, *rows], "layout": layout}

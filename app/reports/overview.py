@@ -62,7 +62,7 @@ def overview(db: Session, *, archived: bool) -> list[AssayLine]:
             Condition.assay_id,
             Condition.id,
             Condition.name,
-            Condition.halted,
+            Condition.halted_after_day.is_not(None),
             CurrentForecast.verdict,
             func.sum(Plate.alive),
             func.sum(case((is_due, 1), else_=0)),

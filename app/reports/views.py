@@ -20,6 +20,7 @@ from app.observations import service as observations
 from app.reports.overview import condition_state
 from app.survival.estimates import chance_of_at_least, life_table, restricted_mean
 from app.survival.ledger import Doubt, Method, PlateCounts, PlateLedger
+from app.survival.steep_falls import steep_falls
 from app.survival.summary import Observed, observe
 
 
@@ -67,6 +68,11 @@ class ConditionView:
     @property
     def doubts(self) -> list[tuple[Plate, Doubt]]:
         return [(plate, doubt) for plate, ledger in self.ledgers.items() for doubt in ledger.doubts]
+
+    @property
+    def falls(self) -> list[tuple[Plate, Doubt]]:
+        falls = steep_falls(list(self.ledgers.values()))
+        return [(plate, falls[plate.label]) for plate in self.ledgers if plate.label in falls]
 
     @property
     def state(self) -> str:

@@ -45,6 +45,7 @@ class Visit:
     counted_alive: int | None = None  # as typed or seen, before any repair
     assumed_dead: int = 0  # the part of `dead` known only from a fall in a typed live count
     lost: int = 0  # the part of `censored` last seen in this visit's photo
+    confirmed: bool = False
 
     @property
     def repaired(self) -> bool:
@@ -58,6 +59,7 @@ class Doubt:
     day: float
     reason: str
     confirmable: bool
+    against_day: float | None = None  # the earlier count that it clashes with, and may be the slip
 
 
 @dataclass(slots=True)
@@ -105,6 +107,7 @@ class ConditionCounts:
     name: str
     plates: Sequence[PlateCounts]
     is_control: bool = False
+    plates_named: bool = True  # False for a table that pools its plates
 
 
 class _Builder:
@@ -112,31 +115,34 @@ class _Builder:
         self.ledger = ledger
         self.lost_as_dead = lost_as_dead
         self.alive = ledger.start
+        self.last_typed: Count | None = None
+        # Typed since the last photo, and so perhaps worms that photos had already booked.
+        self.typed_dead = self.typed_censored = 0
         self.unbooked_corpses = 0  # found in photos of days that a person counted too
         self.losses_unexplained = False
 
     def add(self, count: Count) -> None:
-        visits = self.ledger.visits
-        if count.method is Method.PHOTO and visits and visits[-1].day == count.day:
-            self.unbooked_corpses += max((count.dead or 0) - visits[-1].dead, 0)
+        is_photo = count.method is Method.PHOTO
+        if is_photo and self.last_typed and self.last_typed.day == count.day:
+            self._add_photo_of_typed_day(count, self.last_typed)
             return
-        if count.method is Method.PHOTO and self.losses_unexplained:
+        if is_photo and self.losses_unexplained:
             return
-        doubt = self._photo_doubt(count) if count.method is Method.PHOTO else self._doubt(count)
-        if doubt:
+        if doubt := self._photo_doubt(count) if is_photo else self._doubt(count):
             self.ledger.doubts.append(doubt)
             return
         visit = Visit(
             count.day,
-            died_after_day=self._last_proof_of_life(count),
+            died_after_day=_last_proof_of_life(self.ledger.visits, count.method),
             method=count.method,
             counted_alive=count.alive,
+            confirmed=count.confirmed,
         )
-        if count.method is Method.PHOTO:
+        if is_photo:
             self._add_photo(count, visit)
         else:
-            self._add_hand(count, visit)
-        visits.append(visit)
+            self._add_typed(count, visit)
+        self.ledger.visits.append(visit)
 
     def finish(self) -> PlateLedger:
         alive = self.ledger.start
@@ -147,19 +153,33 @@ class _Builder:
 
     def _doubt(self, count: Count) -> Doubt | None:
         gone = (count.dead or 0) + (count.censored or 0)
+        rise = (count.alive or 0) + gone - self.alive
         if count.alive is None:
-            if gone <= self.alive or gone <= self.alive + self._revocable(photos_only=False):
+            if rise <= 0 or rise <= self._could_turn_up():
                 return None
             reason = f"{gone} dead or censored, but the plate had {plural(self.alive, 'worm')} left"
-            return Doubt(count.day, reason, confirmable=False)
-        if count.alive + gone - self.alive <= LARGEST_UNASKED_RISE or count.confirmed:
+        elif count.confirmed:
             return None
-        reason = f"{count.alive + gone} worms counted, but only {self._alive_before()}"
-        return Doubt(count.day, reason, confirmable=True)
+        elif rise > LARGEST_UNASKED_RISE:
+            reason = f"{count.alive + gone} worms counted, but only {self._alive_before()}"
+        elif rise < 0 and count.dead is not None and count.day > 0:
+            reason = (
+                f"{count.alive} alive and {gone} dead or censored "
+                f"do not add up to the {self._alive_before()}"
+            )
+        else:
+            return None
+        against_day = self.ledger.last_day if self.ledger.visits else None
+        return Doubt(count.day, reason, count.alive is not None, against_day)
+
+    def _could_turn_up(self) -> int:
+        visits = self.ledger.visits
+        hidden = min(sum(map(_unwitnessed_dead, visits)), LARGEST_UNASKED_RISE)
+        return hidden + sum(visit.lost for visit in visits)
 
     def _photo_doubt(self, count: Count) -> Doubt | None:
         in_view = (count.alive or 0) - count.missing
-        if in_view - self.alive - self._revocable(photos_only=True) > LARGEST_UNASKED_RISE:
+        if in_view - self.alive - self.typed_dead - self.typed_censored > LARGEST_UNASKED_RISE:
             reason = f"the photo shows {in_view} live worms, but only {self._alive_before()}"
             return Doubt(count.day, reason, confirmable=False)
         absent = self.alive - in_view - (count.dead or 0) - (count.censored or 0)
@@ -178,35 +198,39 @@ class _Builder:
         when = f"on day {self.ledger.last_day:g}" if self.ledger.visits else "at the start"
         return f"{self.alive} {when}"
 
-    def _last_proof_of_life(self, count: Count) -> float:
-        """A photo proves only that a worm moved at some time since the photo before it."""
-        visits = self.ledger.visits
-        if visits and count.method is Method.PHOTO and visits[-1].method is Method.PHOTO:
-            return visits[-2].day if len(visits) > 1 else 0
-        return self.ledger.last_day
-
-    def _add_hand(self, count: Count, visit: Visit) -> None:
+    def _add_typed(self, count: Count, visit: Visit) -> None:
         visit.dead, visit.censored = count.dead or 0, count.censored or 0
+        self.typed_dead += visit.dead
+        self.typed_censored += visit.censored
         self.alive -= visit.dead + visit.censored
         wanted = max(self.alive, 0) if count.alive is None else count.alive
-        if wanted < self.alive:
+        if wanted > self.alive:
+            self.ledger.start += self._find_again(wanted - self.alive)
+        elif count.day == 0:
+            self.ledger.start -= self.alive - wanted  # fewer were picked than planned
+        else:
             visit.assumed_dead = self.alive - wanted
             visit.dead += visit.assumed_dead
-        elif wanted > self.alive:
-            found = self._revoke_losses(wanted - self.alive, photos_only=False)
-            self.ledger.start += self._revoke_censoring(found)
-        self.alive = wanted
+        self.alive, self.last_typed = wanted, count
         self.ledger.missing = 0
         self.losses_unexplained = False
 
+    def _add_photo_of_typed_day(self, photo: Count, typed: Count) -> None:
+        """The person outranks it, unless they spoke only of censoring."""
+        *earlier, visit = self.ledger.visits
+        if typed.alive is None and typed.dead is None:
+            visit.dead, visit.method = min(photo.dead or 0, self.alive), Method.PHOTO
+            visit.died_after_day = _last_proof_of_life(earlier, Method.PHOTO)
+            self.alive -= visit.dead
+        self.unbooked_corpses += max((photo.dead or 0) - visit.dead, 0)
+
     def _add_photo(self, count: Count, visit: Visit) -> None:
-        """A photo can take back only what photos found, since a person outranks the model."""
         alive = count.alive or 0
         in_view = alive - count.missing
         if in_view > self.alive and not self.ledger.visits:
             self.ledger.start = self.alive = in_view
         elif in_view > self.alive:
-            self.alive = in_view - self._revoke_losses(in_view - self.alive, photos_only=True)
+            self._undo_double_booking(in_view)
         fall = max(self.alive - alive, 0)
         visit.censored = min(fall, count.censored or 0)
         visit.dead = min(fall - visit.censored, (count.dead or 0) + self.unbooked_corpses)
@@ -218,7 +242,7 @@ class _Builder:
             last_seen.censored += lost
             last_seen.lost += lost
         self.alive -= fall
-        self.unbooked_corpses = 0
+        self.unbooked_corpses = self.typed_dead = self.typed_censored = 0
         self.ledger.missing = max(self.alive - in_view, 0)
 
     def _last_sighting(self, visit: Visit) -> Visit:
@@ -227,25 +251,30 @@ class _Builder:
             self.ledger.visits.append(Visit(0))
         return self.ledger.visits[-1] if self.ledger.visits else visit
 
-    def _revocable(self, *, photos_only: bool) -> int:
-        visits = self.ledger.visits
-        return sum(visit.lost + _unwitnessed_dead(visit, photos_only) for visit in visits)
+    def _undo_double_booking(self, in_view: int) -> None:
+        """More alive than booked means that a person typed losses which photos had found already.
 
-    def _revoke_losses(self, found: int, *, photos_only: bool) -> int:
-        """Undo the latest losses that nobody saw first-hand; return the worms still unexplained."""
+        The photos' bookings give way, back as far as the last typed live count.
+        """
+        spare = min(in_view - self.alive, self.typed_dead + self.typed_censored)
+        for visit in reversed(self.ledger.visits):
+            is_typed = visit.method is Method.HAND
+            if is_typed and visit.counted_alive is not None:
+                break
+            lost = min(spare, visit.lost)
+            dead = 0 if is_typed else min(spare - lost, visit.dead, self.typed_dead)
+            _take_back(visit, lost, dead)
+            self.typed_dead -= dead
+            self.alive += lost + dead
+            spare -= lost + dead
+
+    def _find_again(self, found: int) -> int:
+        """Undo the latest losses that nobody witnessed, then censoring; return the worms left."""
         for visit in reversed(self.ledger.visits):
             lost = min(found, visit.lost)
-            dead = min(found - lost, _unwitnessed_dead(visit, photos_only))
-            visit.lost -= lost
-            visit.censored -= lost
-            visit.dead -= dead
-            visit.assumed_dead = max(visit.assumed_dead - dead, 0)
+            dead = min(found - lost, _unwitnessed_dead(visit))
+            _take_back(visit, lost, dead)
             found -= lost + dead
-            if not found:
-                break
-        return found
-
-    def _revoke_censoring(self, found: int) -> int:
         for visit in reversed(self.ledger.visits):
             returned = min(found, visit.censored)
             visit.censored -= returned
@@ -253,7 +282,18 @@ class _Builder:
         return found
 
 
-def _unwitnessed_dead(visit: Visit, photos_only: bool) -> int:
-    if visit.method is Method.PHOTO:
-        return visit.dead
-    return 0 if photos_only else visit.assumed_dead
+def _last_proof_of_life(earlier: Sequence[Visit], method: Method) -> float:
+    """A photo proves only that a worm moved at some time since the photo before it."""
+    back = 2 if earlier and method is earlier[-1].method is Method.PHOTO else 1
+    return earlier[-back].day if len(earlier) >= back else 0
+
+
+def _unwitnessed_dead(visit: Visit) -> int:
+    return visit.dead if visit.method is Method.PHOTO else visit.assumed_dead
+
+
+def _take_back(visit: Visit, lost: int, dead: int) -> None:
+    visit.lost -= lost
+    visit.censored -= lost
+    visit.dead -= dead
+    visit.assumed_dead = max(visit.assumed_dead - dead, 0)

@@ -64,7 +64,7 @@ function render() {
   list.append(...items.filter((item) => !item.parentNode));
   const inState = (wanted) => worms.filter((worm) => worm.state === wanted).length;
   const counts = capture.call && !capture.held && !capture.overruled;
-  const settled = counts ? `; counted as ${capture.call.alive} alive` : "";
+  const settled = counts ? `; ${capture.call.alive} alive by all the photos together` : "";
   $("#tally").textContent = capture.call
     ? `In view: ${inState("alive")} alive, ${inState("dead")} dead${capture.pending ? ". Saving…" : settled}`
     : capture.pending ? "Being counted…" : "Not counted";

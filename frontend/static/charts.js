@@ -7,7 +7,6 @@ const isTouch = matchMedia("(hover: none)").matches;
 
 const look = {
   font: { family: getComputedStyle(document.body).fontFamily, size: 13, color: "#17262a" },
-  margin: { l: 52, r: 8, t: 36, b: 44 },
   legend: { orientation: "h", x: 0, y: 1, yanchor: "top", yref: "container", bgcolor: "rgba(0,0,0,0)" },
   hovermode: "closest",
   hoverlabel: { namelength: -1 },
@@ -35,7 +34,9 @@ function offerEarlierDays(chart, figure) {
 for (const chart of $$(".chart")) {
   const figure = JSON.parse($("script", chart).textContent);
   const { xaxis, yaxis } = figure.layout;
-  const layout = { ...look, ...figure.layout, xaxis: { ...AXIS, ...xaxis }, yaxis: { ...AXIS, ...yaxis } };
+  // Room for the names beside the numbers at risk, where there are any.
+  const margin = { l: figure.layout.yaxis2?.tickvals.length > 1 ? 92 : 62, r: 12, t: 36, b: 44 };
+  const layout = { ...look, margin, ...figure.layout, xaxis: { ...AXIS, ...xaxis }, yaxis: { ...AXIS, ...yaxis } };
   await Plotly.newPlot(chart, figure.data, layout, config);
   if (figure.past?.length) offerEarlierDays(chart, figure);
 }

@@ -56,6 +56,8 @@ export class FilingList {
     if (isBusy === this.#isBusy) return;
     this.#isBusy = isBusy;
     this.#update();
+    const byDay = [...this.#rows.values()].sort((a, b) => (a.photo.day ?? -1) - (b.photo.day ?? -1));
+    if (!isBusy) $("#photos").append(...byDay.map(({ item }) => item));
     if (!isBusy && this.#ready().length < this.#rows.size) $("#fill").open = true;
   }
 

@@ -131,11 +131,12 @@ def upgrade() -> None:
         sa.Column("strain", sa.String(), nullable=False),
         sa.Column("treatment", sa.String(), nullable=False),
         sa.Column("is_control", sa.Boolean(), nullable=False),
-        sa.Column("halted", sa.Boolean(), nullable=False),
+        sa.Column("halted_after_day", sa.Double(), nullable=True),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(["assay_id"], ["assays.id"], name=op.f("fk_conditions_assay_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_conditions")),
+        sqlite_autoincrement=True,
     )
     with op.batch_alter_table("conditions", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_conditions_assay_id"), ["assay_id"], unique=False)
@@ -291,6 +292,7 @@ def upgrade() -> None:
             ["condition_id"], ["conditions.id"], name=op.f("fk_plates_condition_id")
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_plates")),
+        sqlite_autoincrement=True,
     )
     with op.batch_alter_table("plates", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_plates_condition_id"), ["condition_id"], unique=False)

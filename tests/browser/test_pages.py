@@ -178,6 +178,7 @@ def test_an_imported_table_keeps_its_names_as_text_and_can_be_backtested(page):
     page.get_by_role("link", name="Import a table").click()
     page.get_by_label("CSV").set_input_files(upload("old assay.csv", table))
     page.get_by_role("button", name="Preview").click()
+    page.get_by_label("Date of day 0").fill("2026-10-05")
     page.get_by_label("The control").select_option(MARKUP)
     snap(page, "import")
     page.get_by_role("button", name="Import").click()

@@ -115,6 +115,34 @@ def test_a_photo_that_finds_few_of_the_worms_is_not_taken_as_the_loss_of_the_res
     assert "the photo shows 2 alive, against 30 at the start" in plate.doubts[0].reason
 
 
+def test_a_typo_in_the_deaths_cannot_rewrite_earlier_live_counts():
+    plate = ledger(30, Count(8, alive=20), Count(10, alive=8), Count(12, dead=22))
+    assert (column(plate, "alive"), len(plate.doubts)) == ([20, 8], 1)
+
+
+def test_a_live_count_on_day_zero_is_the_start():
+    plate = ledger(30, Count(0, alive=25))
+    assert (plate.start, column(plate, "dead")) == (25, [0])
+
+
+def test_numbers_that_do_not_add_up_wait_for_the_day_that_explains_them():
+    later = Count(10, alive=17, dead=2)
+    assert "do not add up to the 29 at the start" in ledger(29, later).doubts[0].reason
+    assert column(ledger(29, later, Count(8, dead=10)), "dead") == [10, 2]
+
+
+def test_censoring_by_hand_leaves_the_deaths_in_photos_alone():
+    same_day = ledger(10, photo(1, 10), photo(2, 8, dead=2), Count(2, censored=1))
+    assert (same_day.alive, column(same_day, "dead")) == (7, [0, 2])
+    between = ledger(10, photo(1, 10), photo(2, 9, dead=1), Count(3, censored=1), photo(4, 9))
+    assert (between.alive, column(between, "dead")) == (8, [0, 1, 0, 0])
+
+
+def test_a_later_photo_leaves_a_typed_live_count_and_the_days_before_it_alone():
+    plate = ledger(10, photo(1, 10), photo(2, 9, dead=1), Count(3, alive=8), photo(4, 9))
+    assert column(plate, "alive") == [10, 9, 8, 8]
+
+
 def test_a_halt_censors_survivors_once_at_the_last_observation():
     plate = ledger(10, Count(5, dead=2, censored=1)).halted().halted()
     assert [(v.day, v.dead, v.censored, v.alive) for v in plate.visits] == [(5, 2, 8, 0)]

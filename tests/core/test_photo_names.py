@@ -11,6 +11,8 @@ CONDITIONS = [
     ConditionNames(1, "N2", {11: "1", 12: "2"}),
     ConditionNames(2, "N2 metformin", {21: "1", 22: "2"}),
     ConditionNames(3, "daf-2", {31: "1", 32: "12", 33: "Blue"}),
+    ConditionNames(4, "5 mM", {41: "1"}),
+    ConditionNames(5, "vitamin D3", {51: "1"}),
 ]
 
 
@@ -36,6 +38,13 @@ def filed(path, taken_on=None, conditions=CONDITIONS):
         ("N2 and daf-2/plate1_day4.png", (None, 4)),
         ("day4/N2_plate1_day5.png", (11, None)),
         ("media_5/N2_plate1_03.02.2027.png", (11, None)),
+        ("N2/day4/2.jpg", (12, 4)),
+        ("N2/day4/IMG_0002.jpg", (None, 4)),
+        ("N2/Trial 2/day4/scan.jpg", (None, 4)),
+        ("daf-2; daf-16/p1_d4.jpg", (None, 4)),
+        ("2.5 mM/p1_d4.jpg", (None, 4)),
+        ("5mM/p1_d4.jpg", (41, 4)),
+        ("vitamin D3/p1_2027-01-10.jpg", (51, 9)),
         ("IMG_0042.jpg", (None, None)),
     ],
 )
@@ -67,5 +76,5 @@ def test_every_spelling_of_a_day_is_read(day, word, before):
 @given(st.text(max_size=40))
 def test_any_name_gives_a_plate_of_the_assay_or_none(path):
     plate_id, day = filed(path)
-    assert plate_id in (None, 11, 12, 21, 22, 31, 32, 33)
+    assert plate_id in (None, 11, 12, 21, 22, 31, 32, 33, 41, 51)
     assert day is None or 0 <= day <= 1000

@@ -145,3 +145,42 @@ def test_a_table_of_several_assays_is_never_merged(ada):
     assert "A and B" in ada.refused("POST", path, {"assay_id": 1})
     ada.call("POST", path, {"assay_id": 1, "table_assay": "B"})
     assert curve(ada) == [(3, 0.4)]
+
+
+def test_a_form_never_overwrites_a_count_that_it_did_not_show(ada, ben):
+    ada.assay()
+    ada.count(1, 10, dead=4)
+    unseen = {"day": 10, "counts": [{"plate_id": 1, "censored": 1, "replaces": 0}]}
+    assert "does not show (4 dead)" in ben.refused("POST", "/assays/1/counts", unseen)
+    assert curve(ada) == [(10, 0.6)]
+
+
+def test_only_a_plate_that_was_never_counted_can_be_removed(ada):
+    ada.assay("N2", "surplus")
+    ada.count(1, 2, dead=1)
+    ada.work()
+    assert "has been counted" in ada.refused("DELETE", "/plates/1")
+    ada.call("DELETE", "/plates/2")
+    assert [one["name"] for one in ada.call("GET", "/assays/1")["conditions"]] == ["N2"]
+    assert ada.condition()["forecast"]["as_of"] == 2
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        (b"condition,day,dead\nN2,3,1", "has several plates, but the table names none"),
+        (b"condition,plate,day,dead\nN2,9,3,1", "does not say how many worms it began with"),
+    ],
+)
+def test_an_import_never_guesses_at_a_running_conditions_plates(ada, table, cause):
+    ada.assay(plates=3)
+    assert cause in ada.refused(
+        "POST", f"/imports/{upload(ada, table)}/confirmation", {"assay_id": 1}
+    )
+
+
+def test_an_import_knows_other_spellings_of_a_plate(ada):
+    ada.assay(plates=3)
+    table = upload(ada, b"condition,plate,day,dead\nN2,Plate 2,3,1\nN2,3.0,3,2")
+    assay = ada.call("POST", f"/imports/{table}/confirmation", {"assay_id": 1})
+    assert [plate["alive"] for plate in assay["conditions"][0]["plates"]] == [10, 9, 8]

@@ -156,13 +156,14 @@ def test_a_halt_is_refused_if_the_counts_changed_since_they_were_seen(advised, a
 def test_correcting_a_halted_condition_checks_the_decision_again(advised, ada, mails):
     ada.call("POST", "/conditions/1/halt")
     kept = ada.condition()["forecast_at_halt"]
-    ada.count(1, 1, alive=WORMS)
-    ada.work()
+    for _ in range(2):  # the same numbers again are no correction
+        ada.count(1, 1, alive=WORMS, censored=0)
+        ada.work()
     find_most_worms_alive(ada)
     assert ada.condition()["forecast_at_halt"] == kept
     assert subjects(mails)[1:] == [
-        "N2 was corrected, and stopping it still holds",
-        "N2 was corrected, and the data do not support stopping it",
+        "N2 was corrected, and its halt still holds",
+        "N2 is halted, but its counts do not support stopping",
     ]
 
 
@@ -195,3 +196,44 @@ def test_a_change_to_the_control_reaches_the_forecast_of_the_other_arm(ada):
     assert level["lower"] < 0 < level["upper"]
     ada.count(1, 15, alive=1)
     assert ada.condition(2)["forecast"]["against_control"]["mean_change_percent"]["lower"] > 0
+
+
+def test_correcting_an_earlier_day_redoes_the_forecasts_since_then(lab, advised, ada):
+    def past():
+        ada.work()
+        let_time_pass(lab)
+        ada.work()
+        return {one["as_of"]: one for one in ada.call("GET", "/conditions/1/past-forecasts")}
+
+    before, day = past(), LAST_DAY - 2
+    ada.count(1, day, alive=LATE[day]["1"] - 1)
+    after = past()
+    assert after[day] != before[day] and after[day - 1] == before[day - 1]
+    assert ada.call("GET", "/assays/1/progress")["failures"] == []
+
+
+def test_a_slip_on_a_halted_conditions_last_day_can_be_put_right(advised, ada):
+    ada.call("POST", "/conditions/1/halt")
+    summary = ada.condition()["summary"]
+    assert ada.count(1, LAST_DAY, alive=99)["doubts"]
+    ada.count(1, LAST_DAY, alive=LATE[LAST_DAY]["1"])
+    assert ada.condition()["summary"] == summary
+
+
+def test_a_partial_final_count_does_not_switch_off_the_second_check(advised, ada, mails):
+    final = {"day": LAST_DAY + 1, "counts": [{"plate_id": 1, "dead": 0}]}
+    ada.call("POST", "/conditions/1/halt", final)
+    find_most_worms_alive(ada)
+    ada.work()
+    assert subjects(mails)[1:] == ["N2 is halted, but its counts do not support stopping"]
+
+
+def test_no_halt_rests_on_a_dropped_digit_until_it_is_confirmed(ada, mails):
+    ada.assay(plates=PLATES, worms=WORMS)
+    halfway = until_alive(WHOLE, 70)
+    ada.enter(halfway)
+    ada.count(1, max(halfway), alive=1)
+    assert ada.condition()["forecast"]["halt"]["verdict"] == "undecided"
+    assert "to 1 in one visit" in ada.page("/conditions/1") and not mails
+    ada.call("POST", f"/plates/1/counts/{max(halfway)}/confirmation")
+    assert ada.condition()["forecast"]["halt"]["verdict"] != "undecided"

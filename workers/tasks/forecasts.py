@@ -71,14 +71,10 @@ def replay(lab: Lab, db: Session, assay_id: int) -> None:
     revision, data = assay.revision, gather(db, assay)
     places = {(one.id, day) for one in assay.conditions for day in _earlier_days(data, one)}
     wanted = _fingerprints(data, assay, sorted({day for _, day in places}))
-    stored = db.scalars(select(PastForecast).join(Condition).filter_by(assay_id=assay_id)).all()
-    outdated = [
-        (row.condition_id, row.day)
-        for row in stored
-        if (row.condition_id, row.day) not in places
-        or row.fingerprint != wanted[row.condition_id, row.day]
-    ]
-    lacking = places - ({(row.condition_id, row.day) for row in stored} - set(outdated))
+    rows = select(PastForecast.condition_id, PastForecast.day, PastForecast.fingerprint)
+    stored = db.execute(rows.join(Condition).filter_by(assay_id=assay_id)).all()
+    valid = {(id_, day) for id_, day, digest in stored if digest == wanted.get((id_, day))} & places
+    outdated, lacking = {(id_, day) for id_, day, _ in stored} - valid, places - valid
     fresh, turn_ends = [], time.monotonic() + REPLAY_TURN_SECONDS
     for day in sorted({day for _, day in lacking}, reverse=True):
         arms = _arms(data, assay, day)
