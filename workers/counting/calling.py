@@ -19,7 +19,8 @@ from workers.counting.tracking import SAME_PLACE, UNMOVED, Place, Thing, Tracker
 CORRECTION_REACH = 0.5  # in worm lengths
 CAUTION = 0.6  # taken off the log odds: real plates hold more look-alikes than drawn ones
 SHORTNESS_COST = 6
-PLAIN_ODDS = 1.5
+PLAIN_ODDS = 1.2
+HAUNT, HAUNT_ODDS = 0.6, 2.5  # the reach is in worm lengths
 
 
 @dataclass
@@ -107,6 +108,7 @@ class _Caller:
                 if thing in self.odds
                 and (thing.first == at or self._state(thing, at) is WormState.ALIVE)
             ]
+            self._favour_haunts(at, living, visits)
             living.sort(key=lambda thing: -self.odds[thing])
             visits.append(self._less_dirt(at, living, visits[-1] if visits else []))
         ends = self.ends
@@ -121,6 +123,23 @@ class _Caller:
             # Plain worms stay even when too many, so that a jump in the count is seen.
             plain = 0 if any(thing.corrected for thing in living) else PLAIN_ODDS
             self.worms |= {*living[:count], *(t for t in living if self.odds[t] >= plain)}
+
+    def _favour_haunts(
+        self, at: int, living: Sequence[Thing], earlier: Sequence[Sequence[Thing]]
+    ) -> None:
+        """Old worms hardly travel, so an odd shape where one lately lay is likely it, shrivelled."""
+        visit, move, haunts = self.tracker.visits[at], UNMOVED, []
+        reach_px = HAUNT * visit.photo.worm_length_px
+        for _ in range(2):
+            if (previous := visit.previous) is None:
+                break
+            move, visit = move @ visit.layers[0], self.tracker.visits[previous]
+            gone = [t for t in earlier[previous] if self.odds[t] > 0 and t.end is None]
+            haunts += [moved(move, thing.places[previous].centre) for thing in gone]
+        for thing in living:
+            if thing.first == at and self.odds[thing] < 0.5:
+                near = within(np.reshape(haunts, (-1, 2)), thing.places[at].centre, reach_px)
+                self.odds[thing] = min(self.odds[thing] + HAUNT_ODDS * bool(near), 0.5)
 
     def _less_dirt(self, at: int, living: list[Thing], before: Sequence[Thing]) -> list[Thing]:
         """What has never moved is no worm, unless it stands in for one transferred to this dish."""

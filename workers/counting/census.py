@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-HIDING_COST = 2.2  # about one live worm in ten is out of sight in a photo
-LOSS_COST = 3.0
+HIDING_COST = 1.6  # a worm is out of sight in about one photo in five
+LOSS_COST = 2.3  # and one leaves for good between about one pair of visits in ten
 
 
 @dataclass(frozen=True)

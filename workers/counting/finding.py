@@ -22,7 +22,7 @@ from workers.counting.network import MIDLINE_POINTS, STRIDE_PX, Finder
 
 POSSIBLE, LIKELY, SURE = 0.2, 0.5, 0.8  # the network's belief in a find
 WORMS_ACROSS_DISH = 40  # a 1.2 mm adult on a 5 cm plate: only the first guess at scale
-PALEST, PALE = 0.3, 0.7  # of the usual depth of shade in the photo's worms
+PALEST, PALE = 0.35, 0.8  # of the usual depth of shade in the photo's worms
 LONGEST_SIDE_PX = 32_000  # OpenCV samples nothing wider
 LARGEST_ZOOM = 2.6
 LARGEST_VIEW_PIXELS = 50e6

@@ -28,7 +28,7 @@ def _layer(inputs: int, outputs: int, stride: int = 1, size: int = 3) -> nn.Sequ
 
 
 class Detector(nn.Module):
-    """For each 4 × 4 cell: the logit of a mid-body lying there, then that worm's length and midline.
+    """For each 4 × 4 cell: the logit of a mid-body there, then that worm's length and midline.
 
     The length is the log of its ratio to `WORM_PX`. It has its own channel because an unsure
     midline, like a coiled worm's, comes out short.

@@ -202,7 +202,8 @@ class Tracker:
         elif before.in_view and thing.days_still() == 1 and thing.belief >= LIKELY:
             still = PLAINLY_MOVED  # it takes more to revive a worm than to keep it alive
         else:
-            still = STILL if thing.belief >= (LIKELY + SURE) / 2 else DIRT_STILL
+            wormlike = thing.belief >= (LIKELY if self._arrived(thing) else (LIKELY + SURE) / 2)
+            still = STILL if wormlike else DIRT_STILL
         if match.likeness < still:
             if match.likeness >= PLAINLY_MOVED:  # so that its doubt shows
                 for index in _finds_near(visit.photo, finds, place.centre, SAME_PLACE)[:1]:

@@ -62,8 +62,8 @@ def draw_worms(
     count: int,
     outward: Floats | None = None,
 ) -> Points:
-    """Adults, some crossing, side by side or along the wall (see `_rim`). Returns their midlines."""
-    by_wall = np.argwhere(np.abs(outward[1:, 1:] + 5) < 3) if outward is not None else []
+    """Adults, some crossing, side by side or along the wall (see `_rim`). Returns midlines."""
+    by_wall = np.zeros((0, 2), int) if outward is None else np.argwhere(abs(outward[1:, 1:] + 5) < 3)
     slimness, sociable = between(random, 9.5, 22), random.choice([0.05, 0.2, 0.55])
     bodies: list[Points] = []
     heading = drawing.posture(random)
