@@ -23,7 +23,7 @@ def test_the_books_balance_whatever_is_seen(visits):
 
 @given(st.lists(st.tuples(few, few), min_size=1, max_size=10), st.integers(0, 5))
 def test_worms_in_hiding_change_nothing_once_all_are_accounted_for(changes, survivors):
-    changes = [(0, 0), (0, 0), *changes, (0, 0)]
+    changes = [(0, 0), (0, 0), *changes, (0, 0), (0, 0)]
     alive, truth, visits = survivors + sum(dead for dead, _ in changes), [], []
     for dead, hidden in changes:
         alive -= dead
@@ -37,6 +37,14 @@ def test_one_false_find_raises_no_day(alive, days, data):
     odd = data.draw(st.integers(1, days - 1))
     visits = [Seen(alive + (day == odd), alive + (day == odd)) for day in range(days)]
     assert [day.alive for day in settle(visits)] == [alive] * days
+
+
+def test_one_find_does_not_bring_back_a_worm_long_gone():
+    def alive(counts):
+        return [day.alive for day in settle([Seen(count, count) for count in counts])]
+
+    assert alive([9, 9, 8, 8, 8, 9, 8]) == [9, 9, 8, 8, 8, 8, 8]
+    assert alive([9, 9, 8, 8, 8, 9, 9]) == [9] * 7
 
 
 def test_a_censored_worm_that_crawls_on_is_not_counted_again():

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import median_low
+from statistics import median_high, median_low
 
 import numpy as np
 
 from app.survival.calls import Correction, Worm, WormState
-from workers.counting.census import HIDING_COST, LOSS_COST, Candidate, census
+from workers.counting.census import Candidate, census
 from workers.counting.comparisons import Comparisons
 from workers.counting.finding import LIKELY, SURE
 from workers.counting.posture import STILL
@@ -17,10 +17,10 @@ from workers.counting.settling import Seen
 from workers.counting.tracking import SAME_PLACE, UNMOVED, Place, Thing, Tracker, Visit, within
 
 CORRECTION_REACH = 0.5  # in worm lengths
-CAUTION = 0.6  # taken off the log odds: real plates hold more look-alikes than drawn ones
+EVEN_BELIEF, STEEPNESS = 0.72, 1.8
 SHORTNESS_COST = 6
-PLAIN_ODDS = 1.2
-HAUNT, HAUNT_ODDS = 0.6, 2.5  # the reach is in worm lengths
+PLAIN_ODDS = 2
+CORRECTED_ODDS = 10
 
 
 @dataclass
@@ -108,7 +108,6 @@ class _Caller:
                 if thing in self.odds
                 and (thing.first == at or self._state(thing, at) is WormState.ALIVE)
             ]
-            self._favour_haunts(at, living, visits)
             living.sort(key=lambda thing: -self.odds[thing])
             visits.append(self._less_dirt(at, living, visits[-1] if visits else []))
         ends = self.ends
@@ -123,23 +122,6 @@ class _Caller:
             # Plain worms stay even when too many, so that a jump in the count is seen.
             plain = 0 if any(thing.corrected for thing in living) else PLAIN_ODDS
             self.worms |= {*living[:count], *(t for t in living if self.odds[t] >= plain)}
-
-    def _favour_haunts(
-        self, at: int, living: Sequence[Thing], earlier: Sequence[Sequence[Thing]]
-    ) -> None:
-        """Old worms hardly travel, so an odd shape where one lately lay is likely it, shrivelled."""
-        visit, move, haunts = self.tracker.visits[at], UNMOVED, []
-        reach_px = HAUNT * visit.photo.worm_length_px
-        for _ in range(2):
-            if (previous := visit.previous) is None:
-                break
-            move, visit = move @ visit.layers[0], self.tracker.visits[previous]
-            gone = [t for t in earlier[previous] if self.odds[t] > 0 and t.end is None]
-            haunts += [moved(move, thing.places[previous].centre) for thing in gone]
-        for thing in living:
-            if thing.first == at and self.odds[thing] < 0.5:
-                near = within(np.reshape(haunts, (-1, 2)), thing.places[at].centre, reach_px)
-                self.odds[thing] = min(self.odds[thing] + HAUNT_ODDS * bool(near), 0.5)
 
     def _less_dirt(self, at: int, living: list[Thing], before: Sequence[Thing]) -> list[Thing]:
         """What has never moved is no worm, unless it stands in for one transferred to this dish."""
@@ -223,10 +205,17 @@ def _odds(things: Sequence[Thing]) -> dict[Thing, float]:
     beliefs = {t: t.belief for t in things if not t.removed and (t.corrected or not t.on_lid)}
     clear = [thing for thing, belief in beliefs.items() if belief >= SURE and not thing.corrected]
     adult_px = median_low([thing.length_px for thing in clear] or [0])
+    # Real dirt scores higher than drawn dirt, so even odds lie only a little below the usual worm.
+    moving = [belief for t, belief in beliefs.items() if belief >= LIKELY and len(t.places) == 1]
+    even = _logit(min(max(0.8 * median_high(moving or [0]), LIKELY), EVEN_BELIEF))
     odds = {}
     for thing, belief in beliefs.items():
         shortness = max(0.7 - thing.length_px / adult_px, 0) if adult_px else 0
-        belief = min(max(belief, 0.02), 0.97)
-        looks = math.log(belief / (1 - belief)) - CAUTION - SHORTNESS_COST * shortness
-        odds[thing] = 2 * HIDING_COST + LOSS_COST if thing.corrected else looks
+        looks = STEEPNESS * (_logit(belief) - even) - SHORTNESS_COST * shortness
+        odds[thing] = CORRECTED_ODDS if thing.corrected else looks
     return odds
+
+
+def _logit(belief: float) -> float:
+    belief = min(max(belief, 0.02), 0.97)
+    return math.log(belief / (1 - belief))

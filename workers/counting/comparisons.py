@@ -1,10 +1,12 @@
 """The costly work between two photos, remembered from one count of a plate to the next."""
 
+import hashlib
 import json
 import zlib
-from collections.abc import MutableMapping
+from collections.abc import Callable, MutableMapping
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from workers.counting import posture
 from workers.counting.contrast import Points
@@ -12,7 +14,7 @@ from workers.counting.posture import Match
 from workers.counting.registration import register
 from workers.counting.sighting import Sighting
 
-PREFIX = "pairs1:"  # change it whenever `register` or `compare` would answer differently
+PREFIX = "pairs2:"  # change it whenever `registration` or `posture` would answer differently
 
 
 class Comparisons:
@@ -24,11 +26,8 @@ class Comparisons:
         self.changed: set[str] = set()
 
     def layers(self, source: Sighting, target: Sighting) -> list[Points]:
-        answers = self._about(target)
-        if source.key not in answers:
-            answers[source.key] = np.ravel(register(source, target)).tolist()
-            self.changed.add(target.key)
-        return list(np.reshape(answers[source.key], (-1, 3, 3)))
+        answer = self._recall(target, source.key, lambda: register(source, target))
+        return list(answer.reshape(-1, 3, 3))
 
     def match(
         self,
@@ -38,16 +37,17 @@ class Comparisons:
         move: Points,
         turns: tuple[int, ...] = posture.SLIGHT_TURNS,
     ) -> Match:
-        answers = self._about(target)
-        question = f"{source.key}{zlib.crc32(midline.tobytes() + move.tobytes()):x}/{len(turns)}"
-        if question not in answers:
+        def work() -> list[float]:
             match = posture.compare(source, midline, target, move, turns)
-            found = [match.likeness, *match.move[:2].ravel()] if match.likeness else []
-            answers[question] = [round(float(value), 5) for value in found]
-            self.changed.add(target.key)
-        if not (answer := answers[question]):
-            return Match(0, move)
-        return Match(answer[0], np.array([answer[1:4], answer[4:], (0, 0, 1)]))
+            return [match.likeness, *match.move.ravel()] if match.likeness else []
+
+        answer = self._recall(target, f"{_name(source, midline, move)}/{len(turns)}", work)
+        return Match(float(answer[0]), answer[1:].reshape(3, 3)) if len(answer) else Match(0, move)
+
+    def remains(self, source: Sighting, midline: Points, target: Sighting, move: Points) -> Points:
+        question = f"{_name(source, midline, move)}/remains"
+        answer = self._recall(target, question, lambda: posture.remains(source, midline, target, move))
+        return answer.reshape(-1, 2)
 
     def store(self, photos: set[str]) -> None:
         """Write what is new, and forget photos that the plate no longer has."""
@@ -56,8 +56,16 @@ class Comparisons:
         for key in self.changed:
             self.cache[PREFIX + key] = zlib.compress(json.dumps(self.answers[key]).encode())
 
-    def _about(self, target: Sighting) -> dict[str, list[float]]:
+    def _recall(self, target: Sighting, question: str, work: Callable[[], ArrayLike]) -> Points:
         if target.key not in self.answers:
             stored = self.cache.get(PREFIX + target.key)
             self.answers[target.key] = json.loads(zlib.decompress(stored)) if stored else {}
-        return self.answers[target.key]
+        answers = self.answers[target.key]
+        if question not in answers:
+            answers[question] = np.ravel(work()).astype(float).round(6).tolist()
+            self.changed.add(target.key)
+        return np.array(answers[question])
+
+
+def _name(source: Sighting, midline: Points, move: Points) -> str:
+    return source.key + hashlib.blake2b(midline.tobytes() + move.tobytes(), digest_size=8).hexdigest()

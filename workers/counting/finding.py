@@ -24,6 +24,7 @@ POSSIBLE, LIKELY, SURE = 0.2, 0.5, 0.8  # the network's belief in a find
 WORMS_ACROSS_DISH = 40  # a 1.2 mm adult on a 5 cm plate: only the first guess at scale
 PALEST, PALE = 0.35, 0.8  # of the usual depth of shade in the photo's worms
 LONGEST_SIDE_PX = 32_000  # OpenCV samples nothing wider
+FITTED_PX = 36  # a worm's length in the view once its size is known; tangles need the room
 LARGEST_ZOOM = 2.6
 LARGEST_VIEW_PIXELS = 50e6
 LARVA_SHARE = 0.5  # of an adult's length
@@ -84,7 +85,7 @@ def find_worms(
 ) -> Finds:
     search = _Search(grey, dish, finder)
     across = 2 * dish.radius_px if dish else max(grey.shape)
-    zoom = search.within_reach(WORM_PX / (worm_length_px or across / WORMS_ACROSS_DISH))
+    zoom = search.within_reach(FITTED_PX / worm_length_px if worm_length_px else WORM_PX * WORMS_ACROSS_DISH / across)
     picture = rescale(search.crop, zoom)
     dark = darkness(picture)
 
@@ -151,9 +152,9 @@ class _Search:
         if finds.evidence < 1:
             zoom, needed = 2 * finds.view.zoom, 6.0
         else:
-            zoom, needed = WORM_PX / finds.worm_length_px, max(2, 0.7 * finds.evidence)
+            zoom, needed = FITTED_PX / finds.worm_length_px, max(2, 0.7 * finds.evidence)
         zoom = self.within_reach(zoom)
-        if 0.77 < zoom / finds.view.zoom < 1.33:
+        if 0.8 < zoom / finds.view.zoom < 1.38:
             return finds
         picture = rescale(self.crop, zoom)
         again = self.read(picture, darkness(picture, finds.dark_field), zoom, finds.dark_field)
@@ -164,10 +165,21 @@ class _Search:
         midlines, lengths_px, beliefs = read_cells(self.finder.cells(dark), dark)
         # In a small well a worm can hide the wall, and be taken for it.
         if self.dish and self.dish.radius_px * zoom > 6 * WORM_PX:
-            beliefs = beliefs * (self.dish.holds(view.to_photo(midlines)).mean(1) > 0.5)
+            in_photo, hem = view.to_photo(midlines), 0.4 * WORM_PX / (self.dish.radius_px * zoom)
+            on_floor = self.dish.holds(in_photo).mean(1) > 0.5
+            # The wall's own scuffs reach a little way in.
+            beliefs = beliefs * on_floor * (0.75 + 0.25 * self.dish.holds(in_photo, 1 - hem).mean(1))
         beliefs = beliefs * _as_solid_as_the_rest(picture, midlines, beliefs, dark_field)
+        beliefs = _given_the_company(beliefs)
         finds = Finds(view, dark_field, dark, view.to_photo(midlines), lengths_px / zoom, beliefs)
         return finds.only(beliefs > POSSIBLE)
+
+
+def _given_the_company(beliefs: Points) -> Points:
+    """A doubtful find is more likely a worm among plain worms than among other doubtful finds."""
+    plain, doubtful = (beliefs > 0.65).sum(), ((beliefs > POSSIBLE) & (beliefs < LIKELY)).sum()
+    odds = np.clip(((plain + 0.5) / (doubtful + 0.5)) ** 0.5, 0.6, 2)
+    return np.asarray(odds * beliefs / (1 + (odds - 1) * beliefs))
 
 
 def _as_solid_as_the_rest(
@@ -183,7 +195,8 @@ def _as_solid_as_the_rest(
     levels = along(picture, cuts.reshape(len(cuts), -1, 2)).reshape(cuts.shape[:-1])
     levels = -levels if dark_field else levels
     ground = np.percentile(levels, 65, axis=2)
-    depths = ground - levels[..., 5:-5].min(2)
+    # Against the ground just beside it, so that what is out of focus on the lid is pale too.
+    depths = ((levels[..., 2:9] + levels[..., 8:15]) / 2 - levels[..., 5:12]).max(2)
     # Marks a few grey levels deep are what JPEG makes of smooth agar.
     visible = np.clip(np.median(depths, axis=1) / 2 - 1.5, 0, 1)
     depth = np.maximum(np.median(depths if dark_field else depths / (ground + 1), axis=1), 1e-3)

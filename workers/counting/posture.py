@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from workers.counting.contrast import WORM_PX, Floats, Pixels, Points, lengths
+from workers.counting.network import MIDLINE_POINTS
 from workers.counting.registration import moved
 from workers.counting.sighting import INK_OF_LEVEL, Sighting, ink_levels
 
@@ -31,15 +32,7 @@ def compare(
     turns: tuple[int, ...] = SLIGHT_TURNS,
 ) -> Match:
     """A midline of a single point stands for whatever lies round that point."""
-    traced = len(midline) > 1
-    scale = max(float(lengths(midline)), 0.8 * source.worm_length_px) / WORM_PX
-    scale = scale if traced else source.worm_length_px / WORM_PX
-    corner = (midline.min(0) + midline.max(0)) / 2 - scale * HALF_PX
-    frame = np.array([[scale, 0, corner[0]], [0, scale, corner[1]], [0, 0, 1]])
-    body = (midline - corner) / scale
-    mask = np.zeros(_GRID.shape[:2], np.uint8)
-    line = np.concatenate([body[:1], body]).round().astype(np.int32)
-    cv2.polylines(mask, [line], False, (1,), 9 if traced else WORM_PX)
+    frame, body, mask = _framed(source, midline)
     before = _patch(source, frame)
     template = (before - before[mask > 0].mean()) * mask
     best, most = frame, 0.0
@@ -58,6 +51,42 @@ def compare(
         return Match(0, move)
     likeness = _likeness(before, _patch(target, move @ best), mask, body)
     return Match(likeness, move @ best @ np.linalg.inv(frame))
+
+
+def remains(source: Sighting, midline: Points, target: Sighting, move: Points) -> Points:
+    """The axis in `target` of a new lump with this worm's shade and bulk, about where it lay.
+
+    A worm that bursts or shrivels is no longer shaped like one. Empty if there is no such lump.
+    """
+    frame, _, mask = _framed(source, midline)
+    before, after = _patch(source, frame), _patch(target, move @ frame)
+    shade = before[mask > 0].max()
+    after[cv2.dilate(before * (mask == 0), np.ones((5, 5), np.uint8)) > shade / 3] = 0
+    near = ((_GRID - HALF_PX) ** 2).sum(2) < (0.55 * WORM_PX) ** 2
+    _, peak, _, (x, y) = cv2.minMaxLoc(after * near)
+    if peak <= max(0.7 * shade, 6):
+        return np.zeros((0, 2))
+    labels = cv2.connectedComponents((after > shade / 3).astype(np.uint8))[1]
+    lump = labels == labels[y, x]
+    if not 0.5 < after[lump].sum() / before[(mask > 0) & (before > shade / 3)].sum() < 2:
+        return np.zeros((0, 2))
+    points = _GRID[lump].astype(float)
+    spreads, axes = np.linalg.eigh(np.cov(points.T, bias=True))
+    reach = np.linspace(-1.7, 1.7, MIDLINE_POINTS)[:, None] * spreads[1] ** 0.5
+    return moved(move @ frame, points.mean(0) + reach * axes[:, 1])
+
+
+def _framed(source: Sighting, midline: Points) -> tuple[Points, Points, Pixels]:
+    """The map from a patch onto the photo, then the midline and the body's mask in that patch."""
+    traced = len(midline) > 1
+    scale = max(float(lengths(midline)), (0.8 if traced else 1) * source.worm_length_px) / WORM_PX
+    corner = (midline.min(0) + midline.max(0)) / 2 - scale * HALF_PX
+    frame = np.array([[scale, 0, corner[0]], [0, scale, corner[1]], [0, 0, 1]])
+    body = (midline - corner) / scale
+    mask = np.zeros(_GRID.shape[:2], np.uint8)
+    line = np.concatenate([body[:1], body]).round().astype(np.int32)
+    cv2.polylines(mask, [line], False, (1,), 9 if traced else WORM_PX)
+    return frame, body, mask
 
 
 def shared_ground(source: Sighting, target: Sighting, move: Points) -> float:

@@ -26,7 +26,7 @@ class Settled:
 
 
 def settle(visits: Sequence[Seen]) -> list[Settled]:
-    """A count must be seen twice, or vouched for, before it raises earlier days."""
+    """A count must be seen twice running, or vouched for, before it raises earlier days."""
     if not visits:
         return []
     in_view = _less_censored_wanderers(visits)
@@ -46,7 +46,7 @@ def settle(visits: Sequence[Seen]) -> list[Settled]:
         """The live count that no false corpse can take away."""
         vouched = [seen[later] for later in range(at, len(visits)) if visits[later].vouched]
         borne_out = min(seen[at], max(witnesses(seen, at)[1:], default=seen[at]))
-        return max(borne_out, _second_highest(seen[at:]), written_off[-1], *vouched)
+        return max(borne_out, _twice_running(seen[at:]), written_off[-1], *vouched)
 
     vouched_for = [count for count, v in zip(witnesses(seen, 0), visits, strict=True) if v.vouched]
     level = max(sure[0], at_least(0), at_least(1) if len(visits) > 2 else 0, *vouched_for)
@@ -55,8 +55,9 @@ def settle(visits: Sequence[Seen]) -> list[Settled]:
         corpses_counted = min(visit.corpses, max(level - at_least(at), 0))
         level -= corpses_counted
         if 0 < at < len(visits) - 1:
+            # The longer a worm has been gone, the more it takes to believe in its return.
             later = witnesses(seen, at)
-            accounted_for = max(*later[:2], *witnesses(sure, at), _second_highest(later))
+            accounted_for = max(*later[:2], *witnesses(sure, at)[:3], _twice_running(later))
             level = min(level, max(accounted_for, at_least(at)))
         missing = max(level - seen[at], 0) if at == len(visits) - 1 else 0
         dead = corpses_counted + visit.dead
@@ -64,8 +65,8 @@ def settle(visits: Sequence[Seen]) -> list[Settled]:
     return settled
 
 
-def _second_highest(counts: Sequence[int]) -> int:
-    return sorted(counts)[-2] if len(counts) > 1 else 0
+def _twice_running(counts: Sequence[int]) -> int:
+    return max(map(min, counts, counts[1:]), default=0)
 
 
 def _less_censored_wanderers(visits: Sequence[Seen]) -> list[int]:

@@ -21,6 +21,7 @@ from workers.counting.sighting import Sighting
 CORPSE_STILL = 0.6  # a known corpse may fade and shrivel this far and still be itself
 DIRT_STILL = 0.75  # dirt out of the agar's plane looks a little different every day
 PLAINLY_MOVED = 0.85
+REMAINS_BELIEF = 0.7
 ANY_TURN = tuple(range(0, 360, 15))
 SAME_PLACE = 0.45  # in worm lengths
 NUDGE = 1.0
@@ -64,6 +65,7 @@ class Thing:
     verdict: tuple[int, WormState] | None = None  # a person's: dead or censored by that visit
     length_px: float = 0
     on_lid: bool = False  # or on the lens: it kept still while the agar moved
+    shrivelled: bool = False  # known for a worm only by lying where one did
     corrected: bool = False
     removed: bool = False
 
@@ -75,7 +77,8 @@ class Thing:
     def belief(self) -> float:
         """Judged while it was fresh, since corpses fade."""
         fresh = [self.places[visit].belief for visit in sorted(self.places)[:3]]
-        return 1 if self.corrected else (max(fresh) + sum(fresh) / len(fresh)) / 2
+        looks = (max(fresh) + sum(fresh) / len(fresh)) / 2
+        return 1 if self.corrected else max(looks, REMAINS_BELIEF * self.shrivelled)
 
     @property
     def end(self) -> int | None:
@@ -107,6 +110,8 @@ class Tracker:
             gone = [thing for thing in earlier if not self._stays(thing, at, finds)]
         for thing in gone:
             self._look_nearby(thing, at, finds)
+        for thing in gone:
+            self._look_for_remains(thing, at, finds)
         for index, place in finds.items():
             self.follow_back(self.add(at, place, float(photo.lengths_px[index])), at)
         self._watch_frames(at)
@@ -252,6 +257,23 @@ class Tracker:
                 return
         # Kept in mind, so that it does not die again when it next shows.
         self._put(thing, at, expected)
+
+    def _look_for_remains(self, thing: Thing, at: int, finds: dict[int, Place]) -> None:
+        visit = self.visits[at]
+        assert visit.previous is not None
+        if thing.belief < REMAINS_BELIEF or thing.end is not None:
+            return
+        before, photo = thing.places[visit.previous], visit.photo
+        move = visit.layers[0] @ before.move
+        if not len(axis := self.comparisons.remains(before.source, before.midline, photo, move)):
+            return
+        place = Place(photo, axis, UNMOVED, REMAINS_BELIEF)
+        near = within(photo.centres, place.centre, SAME_PLACE * photo.worm_length_px)
+        if (photo.beliefs[near] >= REMAINS_BELIEF).any() or self.nearest(at, place.centre, SAME_PLACE):
+            return
+        for index in near:
+            finds.pop(index, None)
+        self.add(at, place, thing.length_px).shrivelled = True
 
     def frame_layers(self, visit: Visit) -> list[list[Points]]:
         """Maps onto each later frame; none for a frame too poor to prove anything."""
