@@ -12,6 +12,7 @@ from starlette.staticfiles import StaticFiles
 
 from app.accounts import api as accounts_api
 from app.accounts import pages as accounts_pages
+from app.accounts.throttle import SignInThrottle
 from app.assays import api as assays_api
 from app.assays import pages as assays_pages
 from app.backtests import routes as backtests
@@ -64,7 +65,7 @@ def create_app(lab: Lab) -> FastAPI:
     app = FastAPI(
         title="Wormcast", version=version("wormcast"), lifespan=lifespan, openapi_url=None
     )
-    app.state.lab, app.state.broker = lab, broker
+    app.state.lab, app.state.broker, app.state.throttle = lab, broker, SignInThrottle()
     app.add_middleware(Guards)
     problems.install(app)
 

@@ -41,7 +41,9 @@ def sign_in(
     request: Request, db: Db, email: Field = "", password: Field = "", next: Field = "/"
 ) -> Response:
     try:
-        return _sign_in(request, db, accounts.check_password(db, email, password), next)
+        with request.app.state.throttle.attempt(accounts.checked_email(email)):
+            user = accounts.check_password(db, email, password)
+        return _sign_in(request, db, user, next)
     except InputError as error:
         return render(request, "signin.html", 422, next=next, email=email, error=error, first=False)
 

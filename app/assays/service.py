@@ -1,6 +1,5 @@
 """Assays, their conditions and their plates."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from sqlalchemy import Select, delete, select, update
@@ -65,6 +64,7 @@ def add_conditions(db: Session, assay: Assay, wanted: Sequence[ConditionIn]) -> 
     added = [Condition(**one.model_dump(exclude={"plates"}), plates=[]) for one in wanted]
     assay.conditions.extend(added)
     check_conditions(assay)
+    _check_room(assay, sum(len(one.plates) for one in wanted))
     for condition, one in zip(added, wanted, strict=True):
         _append_plates(condition, one.plates)
     changed(db, assay)
@@ -84,8 +84,14 @@ def edit_condition(db: Session, condition: Condition, details: ConditionDetails)
 def add_plates(db: Session, condition: Condition, wanted: Sequence[PlateIn]) -> None:
     if condition.halted:
         raise InputError(f"{condition.name} is halted. Undo the halt to add plates")
+    _check_room(condition.assay, len(wanted))
     _append_plates(condition, wanted)
     changed(db, condition.assay)
+
+
+def _check_room(assay: Assay, more_plates: int) -> None:
+    if len(assay.plates) + more_plates > limits.MAX_PLATES_PER_ASSAY:
+        raise TooLargeError(f"An assay holds at most {limits.MAX_PLATES_PER_ASSAY:,} plates")
 
 
 def _append_plates(condition: Condition, wanted: Sequence[PlateIn]) -> None:
@@ -108,11 +114,11 @@ def check_plates(condition: Condition) -> None:
 
 
 def _refuse_repeats(given: Iterable[str], which: str) -> None:
-    seen: Counter[str] = Counter()
+    seen = set()
     for name in given:
-        seen[names.key(name)] += 1
-        if seen[names.key(name)] > 1:
+        if names.key(name) in seen:
             raise InputError(f'{which} are called "{name}"')
+        seen.add(names.key(name))
 
 
 def changed(db: Session, assay: Assay) -> None:

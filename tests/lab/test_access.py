@@ -101,6 +101,14 @@ def test_signing_in_leads_only_to_our_own_pages_and_signing_out_ends_the_session
     assert TestClient(app, cookies=cookies).get("/api/assays").status_code == 401
 
 
+def test_guessing_at_a_password_is_stopped_for_a_while(lab, app, stranger):
+    join(TestClient(app), link(lab))
+    for _ in range(limits.MAX_WRONG_PASSWORDS):
+        assert "do not match" in submit(stranger, "/signin", email="ada@example.org").text
+    right = submit(stranger, "/signin", email="ADA@example.org", password=PASSWORD)
+    assert "Too many wrong passwords" in right.text
+
+
 def test_a_new_password_signs_out_the_old_browsers(lab, app, stranger):
     join(stranger, link(lab))
     join(TestClient(app), link(lab, "ada@example.org"), password="a new password")
