@@ -9,6 +9,7 @@ import pytest
 from app.survival.calls import WormState
 from tests.counting.bench import Bench, column, held_days
 from workers.counting import comparisons, posture
+from workers.counting.drawing import spot
 from workers.counting.plate import Capture, count_plate
 from workers.counting.registration import moved
 from workers.counting.sighting import Sighting, look
@@ -65,9 +66,9 @@ def test_any_angle_size_and_lighting_give_the_same_count(photos, dark_field):
 def test_the_map_to_the_previous_day_follows_the_agar():
     bench = Bench()
     days = count_plate([bench.capture(1), bench.crawl().capture(2)])
-    spot = np.array([300.0, 800])
-    landed = moved(np.array(days[1].to_previous), moved(bench.moves[2], spot))
-    assert landed == pytest.approx(moved(bench.moves[1], spot), abs=1.5)
+    speck = np.array([300.0, 800])
+    landed = moved(np.array(days[1].to_previous), moved(bench.moves[2], speck))
+    assert landed == pytest.approx(moved(bench.moves[1], speck), abs=1.5)
 
 
 def test_a_worm_that_hides_and_returns_was_never_lost():
@@ -102,6 +103,15 @@ def test_a_worm_that_moves_only_its_head_is_alive():
     bench.midlines[0] = np.stack([body.real, body.imag], 1)
     captures += [bench.crawl_all_but(0).capture(day) for day in (3, 4)]
     assert column(count_plate(captures), "alive") == [8, 8, 8, 7]
+
+
+def test_a_worm_that_shrivels_where_it_lay_is_dead_and_not_lost():
+    bench = Bench()
+    captures = [bench.capture(1), bench.crawl().capture(2)]
+    spot(bench.plate.agar, bench.midlines.pop(0).mean(0), (6, 3), 1, 0.85, hard=True)
+    days = count_plate(captures + [bench.crawl().capture(day) for day in (3, 4, 5)])
+    assert column(days, "alive") == [8, 8, 8, 7, 7]
+    assert column(days, "dead") == [0, 0, 0, 1, 0]
 
 
 @pytest.mark.parametrize("fate", ["nudged", "faded", "covered", "picked off"])

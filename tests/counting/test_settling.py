@@ -53,6 +53,6 @@ def test_a_censored_worm_that_crawls_on_is_not_counted_again():
 
 
 def test_a_doubtful_find_counts_only_where_a_worm_is_wanted():
-    plain, doubtful = Candidate(3, False), Candidate(-1, False)
+    plain, doubtful = Candidate(3, False), Candidate(-0.5, False)
     visits = [[plain] * 3, [plain, plain, doubtful], [plain] * 3, [plain] * 3 + [doubtful]]
     assert census(visits) == [3, 3, 3, 3]

@@ -9,6 +9,7 @@ import pytest
 
 from tests.counting.bench import Bench
 from workers.counting import drawing, network, scoring
+from workers.counting.plate import count_plate
 from workers.counting.registration import moved, register
 from workers.counting.sighting import Sighting, look, model_version
 from workers.counting.simulate import SIDE_PX
@@ -50,7 +51,8 @@ def test_low_contrast_does_not_split_a_worm_in_two():
     bench = Bench()
     pale_waist = 1 - 0.65 * np.exp(-(((drawing.ALONG - 0.5) / 0.1) ** 2))
     bench.build = drawing.Build(bench.build.radii, pale_waist * 0.4, 0)
-    assert_finds(look(bench.photo()), marks(bench))
+    days = count_plate([bench.crawl().capture(day) for day in (1, 2, 3)])
+    assert [(day.alive, len(day.worms)) for day in days] == [(8, 8)] * 3
 
 
 def test_separates_worms_that_touch():

@@ -20,7 +20,7 @@ CORRECTION_REACH = 0.5  # in worm lengths
 EVEN_BELIEF, STEEPNESS = 0.72, 1.8
 SHORTNESS_COST = 6
 PLAIN_ODDS = 2
-CORRECTED_ODDS = 10
+CORRECTED_ODDS, REMAINS_ODDS, LEAST_CORPSE_ODDS = 10, 0.5, -0.3
 
 
 @dataclass
@@ -210,9 +210,15 @@ def _odds(things: Sequence[Thing]) -> dict[Thing, float]:
     even = _logit(min(max(0.8 * median_high(moving or [0]), LIKELY), EVEN_BELIEF))
     odds = {}
     for thing, belief in beliefs.items():
-        shortness = max(0.7 - thing.length_px / adult_px, 0) if adult_px else 0
+        shortness = max(0.8 - thing.length_px / adult_px, 0) if adult_px else 0
         looks = STEEPNESS * (_logit(belief) - even) - SHORTNESS_COST * shortness
-        odds[thing] = CORRECTED_ODDS if thing.corrected else looks
+        if thing.corrected:
+            odds[thing] = CORRECTED_ODDS
+        elif thing.in_worms_place:
+            odds[thing] = max(looks, REMAINS_ODDS)
+        # Dirt keeps arriving, and must not turn a lost worm into a death.
+        elif looks > LEAST_CORPSE_ODDS or thing.end is None:
+            odds[thing] = looks
     return odds
 
 

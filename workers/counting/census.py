@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-HIDING_COST = 1.6  # a worm is out of sight in about one photo in five
+HIDING_COST = 1.0  # a worm is out of sight in about one photo in three
 LOSS_COST = 2.3  # and one leaves for good between about one pair of visits in ten
 
 

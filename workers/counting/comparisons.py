@@ -46,7 +46,9 @@ class Comparisons:
 
     def remains(self, source: Sighting, midline: Points, target: Sighting, move: Points) -> Points:
         question = f"{_name(source, midline, move)}/remains"
-        answer = self._recall(target, question, lambda: posture.remains(source, midline, target, move))
+        answer = self._recall(
+            target, question, lambda: posture.remains(source, midline, target, move)
+        )
         return answer.reshape(-1, 2)
 
     def store(self, photos: set[str]) -> None:
@@ -68,4 +70,6 @@ class Comparisons:
 
 
 def _name(source: Sighting, midline: Points, move: Points) -> str:
-    return source.key + hashlib.blake2b(midline.tobytes() + move.tobytes(), digest_size=8).hexdigest()
+    return (
+        source.key + hashlib.blake2b(midline.tobytes() + move.tobytes(), digest_size=8).hexdigest()
+    )

@@ -5,9 +5,7 @@ from typing import Self
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
-from workers.counting import network
 from workers.counting.contrast import (
     WORM_PX,
     Floats,
@@ -18,9 +16,10 @@ from workers.counting.contrast import (
     rescale,
 )
 from workers.counting.dish import Dish
-from workers.counting.network import MIDLINE_POINTS, STRIDE_PX, Finder
+from workers.counting.network import Finder
+from workers.counting.tracing import POSSIBLE, read_cells
 
-POSSIBLE, LIKELY, SURE = 0.2, 0.5, 0.8  # the network's belief in a find
+LIKELY, SURE = 0.5, 0.8  # the network's belief in a find
 WORMS_ACROSS_DISH = 40  # a 1.2 mm adult on a 5 cm plate: only the first guess at scale
 PALEST, PALE = 0.35, 0.8  # of the usual depth of shade in the photo's worms
 LONGEST_SIDE_PX = 32_000  # OpenCV samples nothing wider
@@ -28,11 +27,6 @@ FITTED_PX = 36  # a worm's length in the view once its size is known; tangles ne
 LARGEST_ZOOM = 2.6
 LARGEST_VIEW_PIXELS = 50e6
 LARVA_SHARE = 0.5  # of an adult's length
-MOST_FINDS = 15_000
-SHOULDER = 0.3  # a cell this hot beside a hotter one may hold a second worm
-SAME_LINE_PX = 6.5
-ON_LINE_PX = 2.8
-COVERED = 0.7
 
 
 @dataclass(frozen=True)
@@ -85,7 +79,9 @@ def find_worms(
 ) -> Finds:
     search = _Search(grey, dish, finder)
     across = 2 * dish.radius_px if dish else max(grey.shape)
-    zoom = search.within_reach(FITTED_PX / worm_length_px if worm_length_px else WORM_PX * WORMS_ACROSS_DISH / across)
+    zoom = search.within_reach(
+        FITTED_PX / worm_length_px if worm_length_px else WORM_PX * WORMS_ACROSS_DISH / across
+    )
     picture = rescale(search.crop, zoom)
     dark = darkness(picture)
 
@@ -168,7 +164,9 @@ class _Search:
             in_photo, hem = view.to_photo(midlines), 0.4 * WORM_PX / (self.dish.radius_px * zoom)
             on_floor = self.dish.holds(in_photo).mean(1) > 0.5
             # The wall's own scuffs reach a little way in.
-            beliefs = beliefs * on_floor * (0.75 + 0.25 * self.dish.holds(in_photo, 1 - hem).mean(1))
+            beliefs = (
+                beliefs * on_floor * (0.75 + 0.25 * self.dish.holds(in_photo, 1 - hem).mean(1))
+            )
         beliefs = beliefs * _as_solid_as_the_rest(picture, midlines, beliefs, dark_field)
         beliefs = _given_the_company(beliefs)
         finds = Finds(view, dark_field, dark, view.to_photo(midlines), lengths_px / zoom, beliefs)
@@ -203,42 +201,3 @@ def _as_solid_as_the_rest(
     weights = beliefs**6 + 1e-12
     usual = np.quantile(depth, 0.6, weights=weights, method="inverted_cdf")
     return np.asarray(visible * np.clip((depth / usual - PALEST) / (PALE - PALEST), 0, 1), float)
-
-
-def read_cells(cells: Floats, dark: Floats) -> tuple[Points, Points, Points]:
-    """The midlines, lengths and beliefs that the network's output holds, surest first."""
-    heat = 1 / (1 + np.exp(-np.maximum(cells[..., 0], -30)))
-    # The sum round a peak stays the same when the network is unsure only of the exact place.
-    whole_peak = 2 * np.pi * (network.PEAK_SPREAD_PX / STRIDE_PX) ** 2
-    mass = cv2.boxFilter(heat, -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
-    peaks = (heat >= cv2.dilate(heat, np.ones((3, 3), np.uint8))) | (heat > SHOULDER)
-    rows, columns = np.nonzero(peaks & (mass > POSSIBLE * whole_peak))
-    order = np.argsort(-heat[rows, columns], kind="stable")[: 3 * MOST_FINDS]
-    rows, columns = rows[order], columns[order]
-    places = np.stack([columns, rows], 1) * STRIDE_PX + (STRIDE_PX - 1) / 2
-    offsets = cells[rows, columns, 2:].reshape(-1, MIDLINE_POINTS, 2) * network.MIDLINE_UNIT_PX
-    midlines = places[:, None] + offsets
-    kept = _distinct(midlines)[:MOST_FINDS]
-    midlines, beliefs = midlines[kept], np.minimum(mass[rows, columns][kept] / whole_peak, 1)
-    inked = along(dark, midlines).max(1, initial=0) > 2
-    lengths_px = WORM_PX * np.exp(np.clip(cells[rows, columns, 1][kept].astype(float), -2, 2))
-    return midlines[inked], lengths_px[inked], beliefs[inked].astype(float)
-
-
-def _distinct(midlines: Points) -> list[int]:
-    """Drop each midline that retraces a surer one. Worms that only cross are both kept."""
-    middles = midlines[:, MIDLINE_POINTS // 2]
-    kept, dropped = [], np.zeros(len(midlines), bool)
-    on_it = np.zeros(midlines.shape[:2], bool)
-    tree = KDTree(middles)
-    for index, line in enumerate(midlines):
-        if dropped[index]:
-            continue
-        kept.append(index)
-        near = np.array(tree.query_ball_point(middles[index], WORM_PX * 0.7))
-        apart = [np.linalg.norm(midlines[near] - way, axis=2).mean(1) for way in (line, line[::-1])]
-        traced = np.concatenate([line, (line[1:] + line[:-1]) / 2])
-        off = np.linalg.norm(midlines[near, :, None] - traced, axis=3).min(2)
-        on_it[near] |= off < ON_LINE_PX
-        dropped[near[(np.minimum(*apart) < SAME_LINE_PX) | (on_it[near].mean(1) > COVERED)]] = True
-    return kept

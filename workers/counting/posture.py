@@ -61,10 +61,11 @@ def remains(source: Sighting, midline: Points, target: Sighting, move: Points) -
     frame, _, mask = _framed(source, midline)
     before, after = _patch(source, frame), _patch(target, move @ frame)
     shade = before[mask > 0].max()
-    after[cv2.dilate(before * (mask == 0), np.ones((5, 5), np.uint8)) > shade / 3] = 0
+    clutter = (before > shade / 3) & (mask == 0)
+    after[cv2.dilate(clutter.astype(np.uint8), np.ones((5, 5), np.uint8)) > 0] = 0
     near = ((_GRID - HALF_PX) ** 2).sum(2) < (0.55 * WORM_PX) ** 2
     _, peak, _, (x, y) = cv2.minMaxLoc(after * near)
-    if peak <= max(0.7 * shade, 6):
+    if peak <= max(0.7 * shade, 6) or clutter[near].mean() > 0.06:
         return np.zeros((0, 2))
     labels = cv2.connectedComponents((after > shade / 3).astype(np.uint8))[1]
     lump = labels == labels[y, x]

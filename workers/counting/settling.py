@@ -45,11 +45,14 @@ def settle(visits: Sequence[Seen]) -> list[Settled]:
     def at_least(at: int) -> int:
         """The live count that no false corpse can take away."""
         vouched = [seen[later] for later in range(at, len(visits)) if visits[later].vouched]
-        borne_out = min(seen[at], max(witnesses(seen, at)[1:], default=seen[at]))
+        borne_out = min(witnesses(seen, at)[:2])
         return max(borne_out, _twice_running(seen[at:]), written_off[-1], *vouched)
 
-    vouched_for = [count for count, v in zip(witnesses(seen, 0), visits, strict=True) if v.vouched]
-    level = max(sure[0], at_least(0), at_least(1) if len(visits) > 2 else 0, *vouched_for)
+    def vouched_for(at: int) -> list[int]:
+        pairs = zip(witnesses(seen, at), visits[at:], strict=True)
+        return [count for count, visit in pairs if visit.vouched]
+
+    level = max(sure[0], at_least(0), at_least(1) if len(visits) > 2 else 0, *vouched_for(0))
     settled = []
     for at, visit in enumerate(visits):
         corpses_counted = min(visit.corpses, max(level - at_least(at), 0))
@@ -58,7 +61,7 @@ def settle(visits: Sequence[Seen]) -> list[Settled]:
             # The longer a worm has been gone, the more it takes to believe in its return.
             later = witnesses(seen, at)
             accounted_for = max(*later[:2], *witnesses(sure, at)[:3], _twice_running(later))
-            level = min(level, max(accounted_for, at_least(at)))
+            level = min(level, max(accounted_for, at_least(at), *vouched_for(at)))
         missing = max(level - seen[at], 0) if at == len(visits) - 1 else 0
         dead = corpses_counted + visit.dead
         settled.append(Settled(level - written_off[at], dead, visit.censored, missing))

@@ -65,7 +65,7 @@ class Thing:
     verdict: tuple[int, WormState] | None = None  # a person's: dead or censored by that visit
     length_px: float = 0
     on_lid: bool = False  # or on the lens: it kept still while the agar moved
-    shrivelled: bool = False  # known for a worm only by lying where one did
+    in_worms_place: bool = False  # it lies where a worm did, so it is one, however shrivelled
     corrected: bool = False
     removed: bool = False
 
@@ -78,7 +78,7 @@ class Thing:
         """Judged while it was fresh, since corpses fade."""
         fresh = [self.places[visit].belief for visit in sorted(self.places)[:3]]
         looks = (max(fresh) + sum(fresh) / len(fresh)) / 2
-        return 1 if self.corrected else max(looks, REMAINS_BELIEF * self.shrivelled)
+        return 1 if self.corrected else max(looks, REMAINS_BELIEF * self.in_worms_place)
 
     @property
     def end(self) -> int | None:
@@ -268,12 +268,24 @@ class Tracker:
         if not len(axis := self.comparisons.remains(before.source, before.midline, photo, move)):
             return
         place = Place(photo, axis, UNMOVED, REMAINS_BELIEF)
-        near = within(photo.centres, place.centre, SAME_PLACE * photo.worm_length_px)
-        if (photo.beliefs[near] >= REMAINS_BELIEF).any() or self.nearest(at, place.centre, SAME_PLACE):
+        if self.nearest(at, place.centre, SAME_PLACE) or self._lay_under(place, at):
             return
-        for index in near:
-            finds.pop(index, None)
-        self.add(at, place, thing.length_px).shrivelled = True
+        # The network's own tracing is the better one, where it has any faith in it.
+        for index in _finds_near(photo, finds, place.centre, SAME_PLACE)[:1]:
+            find = finds.pop(index)
+            place = find if find.belief >= LIKELY else place
+        self.add(at, place, thing.length_px).in_worms_place = True
+
+    def _lay_under(self, lump: Place, at: int) -> bool:
+        """Whether a lump was there before the worm came, and only hidden by it."""
+        visit = self.visits[at]
+        assert visit.previous is not None
+        if (earlier := self.visits[visit.previous].previous) is None:
+            return False
+        back = np.linalg.inv(visit.layers[0] @ self.visits[visit.previous].layers[0]).astype(float)
+        match = self._best(lump, self.visits[earlier].photo, [back])
+        there = self.nearest(earlier, moved(back, lump.centre), SAME_PLACE)
+        return match.likeness >= CORPSE_STILL and all(t.belief < REMAINS_BELIEF for t in there)
 
     def frame_layers(self, visit: Visit) -> list[list[Points]]:
         """Maps onto each later frame; none for a frame too poor to prove anything."""

@@ -63,7 +63,9 @@ def draw_worms(
     outward: Floats | None = None,
 ) -> Points:
     """Adults, some crossing, side by side or along the wall (see `_rim`). Returns midlines."""
-    by_wall = np.zeros((0, 2), int) if outward is None else np.argwhere(abs(outward[1:, 1:] + 5) < 3)
+    by_wall = (
+        np.zeros((0, 2), int) if outward is None else np.argwhere(abs(outward[1:, 1:] + 5) < 3)
+    )
     slimness, sociable = between(random, 9.5, 22), random.choice([0.05, 0.2, 0.55])
     bodies: list[Points] = []
     heading = drawing.posture(random)
