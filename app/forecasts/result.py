@@ -43,7 +43,7 @@ class Cohort:
 class Verdict(StrEnum):
     HALT = "halt"
     CONTINUE = "continue"
-    UNDECIDED = "undecided"  # a visit is half entered or a count awaits review: nobody is mailed
+    UNDECIDED = "undecided"  # counts are half entered, under review or provisional: no mail
     FINISHED = "finished"  # no worm is left to count
 
 

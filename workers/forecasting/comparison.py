@@ -13,8 +13,20 @@ from workers.forecasting.outlook import central_interval
 from workers.forecasting.promise import SIGNIFICANT_CHI2
 
 NEARLY_ALL_DEAD = 0.05  # a curve that ends above this has no mean to compare with
-# Every arm's futures come from one seed. Unshuffled, two arms would be lucky together.
-_SHUFFLE = np.random.default_rng(SEED).permutation(FUTURES)
+# Arms of one assay share an incubator, a scorer and a batch of plates, so they tend to outlive
+# their forecasts together. Taken as independent, comparisons look far less sure than they prove.
+# At this correlation, the interval for the change in mean covers 95% of real pairs.
+SHARED_HAZARD = 0.5
+
+
+def _partners(correlation: float) -> NDArray[np.intp]:
+    """For each future of one arm, the row of the other arm's future that goes with it."""
+    ours, luck = np.random.default_rng(SEED).standard_normal((2, FUTURES))
+    theirs = correlation * np.sort(ours) + np.sqrt(1 - correlation**2) * luck
+    return np.argsort(np.argsort(theirs))
+
+
+_PARTNERS = _partners(SHARED_HAZARD)
 
 
 def logrank_verdicts(
@@ -39,7 +51,7 @@ class Comparison:
         end = np.searchsorted(days, min(arm.futures.days[-1], other.futures.days[-1]))
         self.days = days[: end + 1]
         self.ours = _at_risk_and_dead(arm, self.days)
-        self.theirs = tuple(rows[_SHUFFLE] for rows in _at_risk_and_dead(other, self.days))
+        self.theirs = tuple(rows[_PARTNERS] for rows in _at_risk_and_dead(other, self.days))
 
     def _verdicts(self, last_day: float) -> Floats:
         """Halting either arm ends the comparison on that day."""
@@ -63,7 +75,7 @@ class Comparison:
         if ours is None or theirs is None:
             return None
         estimate = 100 * (ours[0] / theirs[0] - 1)
-        changes = 100 * (ours[1] / theirs[1][_SHUFFLE] - 1)
+        changes = 100 * (ours[1] / theirs[1][_PARTNERS] - 1)
         return AgainstControl(
             control=self.other.cohort.name,
             mean_change_percent=central_interval(estimate, changes),

@@ -49,8 +49,9 @@ def _stall(tally: Tally) -> str | None:
 
 
 def _split_plates(tally: Tally) -> str | None:
+    """Beyond chance, and with death rates that typically differ about threefold."""
     disagreement, _ = tally.plate_effects()
     deaths_per_plate = tally.deaths / len(tally.start)
-    if disagreement > 8 and disagreement > 2 * deaths_per_plate:
+    if disagreement > max(8, deaths_per_plate):
         return "the plates die at very different rates"
     return None

@@ -39,6 +39,9 @@ def forecast_assay(
 def forecast_with(
     model: Model, cohorts: Sequence[Cohort], method: ForecastMethod, tolerance: float
 ) -> list[Forecast]:
+    if not any(cohort.is_control for cohort in cohorts):
+        # Nothing is compared, so each arm's futures can be let go before the next are drawn.
+        return [forecast_arm(Arm(cohort, model), [], method, tolerance) for cohort in cohorts]
     arms = [Arm(cohort, model) for cohort in cohorts]
     return [forecast_arm(arm, arms, method, tolerance) for arm in arms]
 

@@ -23,7 +23,10 @@ STEP_DAYS = np.concatenate(
 
 @dataclass(frozen=True)
 class Futures:
-    """A row per future and a column per day. The first column is the day of the last count."""
+    """A row per future, from the highest hazard to the lowest, and a column per day.
+
+    The first column is the day of the last count.
+    """
 
     days: Floats
     alive: Floats
@@ -35,6 +38,7 @@ def draw_futures(tally: Tally, mixture: PaceMixture) -> Futures:
     random = np.random.default_rng(SEED)
     age, worms = tally.age_days, tally.left_alive
     paces = mixture.draw(FUTURES, random)
+    paces = paces[np.argsort(time_to_hazard(paces, 1))]
     last_death = float(np.quantile(time_to_hazard(paces, np.log(worms) + 3), 0.95))
     first, last = np.searchsorted(STEP_DAYS, [age, age * (1 + last_death)], "right")
     days = np.append(age, STEP_DAYS[first : last + 2])
@@ -56,7 +60,8 @@ def draw_futures(tally: Tally, mixture: PaceMixture) -> Futures:
             break
     at_risk = np.maximum(np.roll(alive, 1, axis=0), 1)
     survival = tally.survival[-1] * np.cumprod(1 - dead / at_risk, axis=0) * (alive > 0)
-    return Futures(days, alive.T.astype(float), dead.cumsum(axis=0).T.astype(float), survival.T)
+    left, lost = (worms.T.astype(np.float32) for worms in (alive, dead.cumsum(axis=0)))
+    return Futures(days, left, lost, survival.T)
 
 
 def _censoring_per_day(tally: Tally) -> float:

@@ -7,17 +7,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.forecasts.result import HaltAdvice, Verdict
+from app.survival.estimates import restricted_mean
 from app.wording import list_some, plural
 from workers.forecasting.arm import Arm
 from workers.forecasting.comparison import Comparison
 from workers.forecasting.familiarity import unfamiliar
 
 FEWEST_DEATHS = 15
-MOST_CHANCE_OF_CHANGE = 0.04  # that halting alters the verdict of a comparison
+# The share of futures in which halting may alter a comparison's verdict. On real assays, verdicts
+# change less than half as often as these futures say.
+MOST_CHANCE_OF_CHANGE = 0.08
 # A halt once recommended stands until its risks have grown this many times, so that advice near
 # the line does not swing from visit to visit.
-STANDING_SLACK = 3
+STANDING_SLACK = 2
 VISITS_LOOKED_BACK = 3
+MOST_ALIVE_FOR_A_DATE = 0.9  # any sooner, the likely day of a halt was typically five days out
 
 
 @dataclass(frozen=True)
@@ -55,8 +59,8 @@ def advise(arm: Arm, others: Sequence[Arm], tolerance: float) -> HaltAdvice:
     saved = days_saved(arm, arm.outlook.last_death_day)
     chore = next(filter(None, (_chore_for(other, arm) for other in others)), None)
     compared = [] if chore else others
-    obstacle = _standing_obstacle(arm, compared, tolerance)
-    obstacle = obstacle or _provisional_obstacle(arm, compared, tolerance)
+    afresh = _obstacle(arm, compared, tolerance)
+    obstacle = _unless_standing(afresh, arm, compared, tolerance)
     if obstacle and obstacle.about_others and not arm.cohort.halted:
         ahead = [other for other in others if other.last_day > arm.last_day]
         if ahead:
@@ -68,10 +72,19 @@ def advise(arm: Arm, others: Sequence[Arm], tolerance: float) -> HaltAdvice:
     if chore:
         reason = f"This forecast is sure enough, but a halt waits until you {chore}."
         return advice(Verdict.UNDECIDED, reason)
+    if case := _provisional_doubt(arm, others, tolerance):
+        # Not CONTINUE, or each day's new provisional deaths could withdraw the last day's halt.
+        reason = f"A halt would not stand if {case}. Photograph the plates again, or count by hand."
+        return advice(Verdict.UNDECIDED, reason)
     reason = (
         f"You can stop: 95 times in 100, the finished mean lifespan would lie within "
         f"{_percent(tolerance)} of the forecast {arm.outlook.mean_days:.1f} days. {saving(saved)}"
     )
+    if afresh:
+        reason = (
+            "You can still stop: the newest counts add a little doubt, but too little to withdraw "
+            f"the advice. {saving(saved)}"
+        )
     return advice(Verdict.HALT, reason, days_saved=saved)
 
 
@@ -89,18 +102,22 @@ def _chore_for(other: Arm, arm: Arm) -> str | None:
     return None
 
 
-def _standing_obstacle(
-    arm: Arm, others: Sequence[Arm], tolerance: float, visits_back: int = VISITS_LOOKED_BACK
+def _unless_standing(
+    obstacle: Obstacle | None,
+    arm: Arm,
+    others: Sequence[Arm],
+    tolerance: float,
+    visits_back: int = VISITS_LOOKED_BACK,
 ) -> Obstacle | None:
     """Earlier advice is worked out again, so that the same counts always get the same answer."""
-    obstacle = _obstacle(arm, others, tolerance)
     if not obstacle or not obstacle.slight or not visits_back or len(arm.tally.days) < 2:
         return obstacle
     day = arm.tally.days[-2]
     before, others_before = arm.on_day(day), [other.on_day(day) for other in others]
     if before.why_no_forecast:
         return obstacle
-    stood = not _standing_obstacle(before, others_before, tolerance, visits_back - 1)
+    then = _obstacle(before, others_before, tolerance)
+    stood = not _unless_standing(then, before, others_before, tolerance, visits_back - 1)
     return None if stood else obstacle
 
 
@@ -126,7 +143,7 @@ def _own_obstacle(arm: Arm, tolerance: float) -> Obstacle | None:
             passes_with_time=False,
         )
     allowed = 1 - arm.model.calibration.halt_chance
-    mean_risk = 1 - outlook.chance_within(tolerance)
+    mean_risk = 1 - outlook.chance_within(tolerance, outlook.mean_days)
     far_off = mean_risk > 2 * STANDING_SLACK * allowed
     risk = mean_risk if far_off else 1 - outlook.chance_kept(tolerance)
     if risk <= allowed:
@@ -142,10 +159,10 @@ def _own_obstacle(arm: Arm, tolerance: float) -> Obstacle | None:
     return Obstacle(f"Keep counting: {doubt}.", slight=risk <= STANDING_SLACK * allowed)
 
 
-def _comparisons(arm: Arm, others: Sequence[Arm]) -> list[Comparison]:
-    """Only those that the arm's later counts can still change."""
+def _rivals(arm: Arm, others: Sequence[Arm]) -> list[Arm]:
+    """Those whose comparison with `arm` its later counts can still change."""
     return [
-        Comparison(arm, other)
+        other
         for other in others
         if other.counted
         and (other.last_day > arm.last_day or (other.alive and not other.cohort.halted))
@@ -153,51 +170,61 @@ def _comparisons(arm: Arm, others: Sequence[Arm]) -> list[Comparison]:
 
 
 def _comparison_obstacle(arm: Arm, others: Sequence[Arm]) -> Obstacle | None:
-    comparisons = _comparisons(arm, others)
-    if not comparisons:
+    rivals = _rivals(arm, others)
+    if not rivals:
         return None
-    changed = np.array([comparison.changed_by_halt(arm.last_day) for comparison in comparisons])
+    changed = np.array([Comparison(arm, rival).changed_by_halt(arm.last_day) for rival in rivals])
     risk = changed.any(axis=0).mean()
     if risk <= MOST_CHANCE_OF_CHANGE:
         return None
     risks = changed.mean(axis=1)
     names = [
-        comparison.other.cohort.name
-        for comparison, own in zip(comparisons, risks, strict=True)
+        rival.cohort.name
+        for rival, own in zip(rivals, risks, strict=True)
         if own >= min(risks.max(), MOST_CHANCE_OF_CHANGE)
     ]
     return Obstacle(
-        f"Keep counting: the chance is about {min(round(100 * risk), 99)} in 100 that stopping now "
-        f"would change the log-rank verdict against {list_some(names)}.",
+        "Keep counting: the deaths still to come could change whether the difference against "
+        f"{list_some(names)} is significant.",
         slight=risk <= STANDING_SLACK * MOST_CHANCE_OF_CHANGE,
         about_others=True,
     )
 
 
-def _provisional_obstacle(arm: Arm, others: Sequence[Arm], tolerance: float) -> Obstacle | None:
+def _provisional_doubt(arm: Arm, others: Sequence[Arm], tolerance: float) -> str | None:
+    """The outcome, if any, under which the halt or the mean that it reports would not hold."""
     cases = {
         "the deaths in the newest photos prove to be live worms": arm.if_deaths_prove_alive(),
         "the worms missing from the newest photos prove dead": arm.if_missing_prove_dead(),
     }
+    shown_mean = arm.outlook.mean_days
+    allowed = STANDING_SLACK * (1 - arm.model.calibration.halt_chance)
     for case, variant in cases.items():
-        if not variant or not variant.alive:
+        if not variant:
             continue
-        reason = f"Keep counting: a halt would not stand if {case}."
-        if variant.why_no_forecast:
-            return Obstacle(reason)
-        if obstacle := _standing_obstacle(variant, others, tolerance):
-            return Obstacle(reason, about_others=obstacle.about_others)
+        if not variant.alive:
+            if abs(restricted_mean(variant.tally.table)[0] / shown_mean - 1) > tolerance:
+                return case
+        elif (
+            variant.why_no_forecast
+            or 1 - variant.outlook.chance_within(tolerance, shown_mean) > allowed
+            or _unless_standing(_obstacle(variant, others, tolerance), variant, others, tolerance)
+        ):
+            return case
     return None
 
 
 def _likely_day(arm: Arm, others: Sequence[Arm], tolerance: float) -> int | None:
+    if arm.tally.survival[-1] > MOST_ALIVE_FOR_A_DATE:
+        return None
     outlook = arm.outlook
     day = outlook.likely_halt_day(tolerance, arm.model.calibration.halt_chance, FEWEST_DEATHS)
     if day is None:
         return None
     coming = outlook.timeline.coming
     visits = coming[(coming >= day) & (coming < outlook.last_death_day)]
-    for comparison in _comparisons(arm, others):
+    for rival in _rivals(arm, others):
+        comparison = Comparison(arm, rival)
         # By then the arm's own counts will have settled much of what is in doubt today.
         while len(visits) and comparison.changed_by_halt(visits[0]).mean() > (
             2 * MOST_CHANCE_OF_CHANGE

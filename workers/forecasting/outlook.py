@@ -85,8 +85,8 @@ class Outlook:
     def _final_deaths(self) -> float:
         return self.tally.deaths + float(self.futures.dead[:, -1].mean())
 
-    def chance_within(self, tolerance: float) -> float:
-        return float(np.mean(np.abs(self.finished_means / self.mean_days - 1) <= tolerance))
+    def chance_within(self, tolerance: float, of_days: float) -> float:
+        return float(np.mean(np.abs(self.finished_means / of_days - 1) <= tolerance))
 
     def chance_kept(self, tolerance: float) -> float:
         days, worms = self.timeline.days, self._final_deaths

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.forecasts.result import Positions
 from app.survival.estimates import Floats
@@ -22,9 +23,15 @@ EARLIER_SPANS = 3
 SLOTS = LAST_PHOTOS + EARLIER_SPANS
 SEEN_CHANNELS = len(RADII) + 10
 SLOT_FEATURES = SEEN_CHANNELS + 3 + 2 + len(RADII)
-POSITION_FEATURES = SLOTS * SLOT_FEATURES + 2
+STILL_CHANNELS = [1, 2, 3, 4, 8, 9]  # the matches near enough to be seldom chance
+LEAD_FEATURES = (SLOTS + 3) * len(STILL_CHANNELS)
+POSITION_FEATURES = SLOTS * SLOT_FEATURES + LEAD_FEATURES + 2
 # The features that draw on the ledger too, which a forecast from positions alone must not see.
-USES_COUNTS = np.append(np.tile(np.arange(SLOT_FEATURES) >= SEEN_CHANNELS + 3, SLOTS), [0, 0]) > 0
+USES_COUNTS = np.array(
+    ([False] * (SEEN_CHANNELS + 3) + [True] * (len(RADII) + 2)) * SLOTS
+    + [True] * LEAD_FEATURES
+    + [False, False]
+)
 
 
 @dataclass(frozen=True)
@@ -108,8 +115,36 @@ def encode_positions(groups: Sequence[Stillness], tally: Tally) -> Floats:
     still_but_alive = (seen[:, : len(RADII)] - dead) / (alive + 0.15)
     slots = [3 * seen - 1, 5 * ago, np.log(gap + 1e-3) + 3, np.log1p(worms) / 2 - 1]
     slots += [3 * dead - 1, 3 * alive - 2, 2 * still_but_alive.clip(-2, 2)]
-    features = np.append(np.hstack(slots) * (worms > 0), [2 * np.log(age / 20), 1])
-    return features.astype(np.float32)
+    filled = worms > 0
+    parts = (
+        np.hstack(slots) * filled,
+        _lead(seen, ago, dead, alive, filled),
+        [2 * np.log(age / 20), 1],
+    )
+    return np.concatenate([np.ravel(part) for part in parts], dtype=np.float32)
+
+
+def _lead(
+    seen: Floats, ago: Floats, dead: Floats, alive: Floats, filled: NDArray[np.bool_]
+) -> Floats:
+    """How far the curve of worms still moving has run ahead of the survival curve.
+
+    If worms have died three days after they slowed, those slow today will be dead in three days.
+    Counting the movers leaves out dirt and corpses, however many of those are in view.
+    """
+    movers = np.maximum(seen[:, -1:] - seen[:, STILL_CHANNELS], 0)
+    young = filled * (alive + 0.01) ** 4 * (ago + 0.02)
+    found_when_young = (young * movers).sum(axis=0) / ((young * alive).sum() + 1e-9) + 0.02
+    moving = (movers / found_when_young + 0.02) / (alive + 0.02)
+    survival = alive / (alive + dead + 1e-6)
+    now = survival[0]
+    span = filled * np.maximum(np.diff(ago * filled, axis=0, prepend=0), 0)
+    span[0] = span[1] / 2
+    between = span * (np.maximum(survival, now) - np.maximum(survival * moving, now))
+    lead = np.log((between.sum(axis=0) / (1.03 - now)).clip(0, 1) + 0.02)
+    log_moving = np.log(moving).clip(-3, 1) * filled
+    hazard_ahead = np.log(np.maximum(-log_moving[0], 0) + 0.1)
+    return np.vstack([2 * log_moving, lead + 2.3, hazard_ahead + 1, lead - hazard_ahead + 1.3])
 
 
 def _slot_weights(rows: int) -> Floats:

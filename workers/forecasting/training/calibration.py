@@ -22,11 +22,13 @@ from workers.forecasting.replay import (
 from workers.forecasting.tally import Tally
 
 BAND_TAILS = np.arange(0.005, 0.0501, 0.0025)
+# Odds grow in leaps between visits, so halts that need 90% of the futures average over 95%.
 HALT_CHANCES = np.arange(0.99, 0.8999, -0.005)
 # A lab's record on few cohorts is mostly luck, so it counts in full only from this many.
 COHORTS_FOR_FULL_WEIGHT = 30
-COVERAGE = 0.95
-HALTS_KEPT = 0.965  # above the promise, since a lab not seen here will fit a little less well
+# Both lie above the promise, since a lab not seen here will fit a little less well.
+COVERAGE = 0.96
+HALTS_KEPT = 0.965
 
 
 def calibrate(

@@ -10,6 +10,7 @@ from workers.forecasting.count_features import digest, encode_counts
 from workers.forecasting.pace import exposure_by_stretch
 from workers.forecasting.position_features import Stillness, count_still, encode_positions
 from workers.forecasting.tally import Tally
+from workers.forecasting.training.movement import Rig
 from workers.forecasting.training.priors import Priors
 from workers.forecasting.training.simulator import (
     SimulatedCohort,
@@ -35,9 +36,9 @@ def make_examples(
     digests, positions, exposures = [], [], []
     for _ in range(cohorts):
         traits = (camera_traits if photos else draw_traits)(priors, random)
-        cohort = simulate(traits, random, photos=photos)
+        cohort = simulate(traits, random, Rig.draw(random) if photos else None)
         groups = _stillness(cohort)
-        for visits in _draw_cuts(cohort.tally, 5 if photos else 3, random):
+        for visits in _draw_cuts(cohort.tally, 7 if photos else 3, random):
             known = cohort.as_known_at(visits, random)
             lives_left = _lives_left(cohort, known, with_spares=not photos)
             if not len(lives_left):

@@ -1,9 +1,10 @@
 """Simulated photos of plates, as the positions that a detector would report.
 
-No public data may be used to fit these ranges, so they are drawn wide, and include plates whose
-movement says nothing. The network has to work out from a cohort's own history what stillness
-has meant so far.
+The only real positions to hand are kept for testing, so these ranges are drawn wide and not fitted.
+The network has to work out from a cohort's own history what stillness has meant so far.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,25 +14,43 @@ from app.survival.estimates import Floats
 Flags = NDArray[np.bool_]
 
 
+@dataclass(frozen=True)
+class Rig:
+    """What can make positions say less than usual. Detection is noisy on every rig."""
+
+    transfers: bool = False
+    corpses_picked: bool = False
+    moves_until_death: bool = False
+    paralysed: bool = False
+    days_missed: bool = False
+    plates_missed: bool = False
+
+    @staticmethod
+    def draw(random: np.random.Generator) -> "Rig":
+        return Rig(*(random.random(6) < [0.12, 0.1, 0.1, 0.07, 0.2, 0.07]).tolist())
+
+
 def log_uniform(low: float, high: float, random: np.random.Generator) -> float:
     return float(low * (high / low) ** random.random())
 
 
 def photograph(
-    lifespans: Floats, lost_on: Floats, days: Floats, random: np.random.Generator
+    lifespans: Floats, lost_on: Floats, days: Floats, rig: Rig, random: np.random.Generator
 ) -> Floats:
     """From (plates, worms) lifespans to (plates, photos, points, 2), padded with NaN.
 
     A worm leaves the picture on its day in `lost_on`; a place with no worm has 0 there.
     """
     transferred = np.zeros(len(days), bool)
-    if random.random() < 0.15:
+    if rig.transfers:
         until = random.uniform(0.3, 2) * np.median(lifespans)
         transferred = (np.arange(len(days)) % random.integers(1, 5) == 0) & (days < until)
-    mobility = _mobility(lifespans, days, random)
+    mobility = _mobility(lifespans, days, rig, random)
     mobility[transferred] = 1
     places = _crawl(mobility, random)
-    in_view = (days[:, None, None] < lost_on) & _corpse_stays(lifespans, days, transferred, random)
+    in_view = (days[:, None, None] < lost_on) & _corpse_stays(
+        lifespans, days, transferred, rig, random
+    )
     in_view &= random.random(in_view.shape) > log_uniform(0.005, 0.3, random)
     places[~in_view] = np.nan
     places = np.concatenate([places, _false_worms(places.shape, transferred, random)], axis=2)
@@ -45,20 +64,23 @@ def photograph(
     return places.swapaxes(0, 1) + 0.5
 
 
-def _mobility(lifespans: Floats, days: Floats, random: np.random.Generator) -> Floats:
+def _mobility(lifespans: Floats, days: Floats, rig: Rig, random: np.random.Generator) -> Floats:
     """Between photos: 1 where a worm could be anywhere next, 0 where it stays put."""
     since = np.append(days[0] - 1, days[:-1])[:, None, None]
     lived = np.clip(np.minimum(lifespans, days[:, None, None]) - since, 0, None)
     age, typical = since + lived / 2, np.median(lifespans)
     # Decline takes a share of a worm's own life, or about as long in every worm.
-    decline = log_uniform(0.08, 0.5, random) * typical * (lifespans / typical) ** random.random()
-    decline = decline * random.lognormal(0, random.uniform(0.15, 0.7), lifespans.shape)
-    vigour = np.clip((lifespans - age) / decline, 0, 1) ** log_uniform(0.6, 2, random)
-    if random.random() < 0.1:
-        vigour = np.ones_like(vigour)
-    reach = log_uniform(0.005, 0.2, random) ** (1 - vigour)
+    share = min(random.lognormal(np.log(0.3), 0.35), 0.8)
+    decline = share * typical * (lifespans / typical) ** random.random()
+    decline = decline * random.lognormal(0, random.uniform(0.15, 0.6), lifespans.shape)
+    vigour = np.clip((lifespans - age) / decline, 0, 1) ** log_uniform(0.7, 1.7, random)
+    # A dying worm stays put for about its last day.
+    last_reach = log_uniform(0.004, 0.05, random)
+    if rig.moves_until_death:
+        last_reach = min(log_uniform(0.05, 4, random), 1)
+    reach = last_reach ** (1 - vigour)
     reach *= np.exp(-log_uniform(0.03, 2, random) * (age / typical) ** 2)
-    reach *= log_uniform(0.03, 1, random) if random.random() < 0.1 else 1.5
+    reach *= log_uniform(0.03, 1, random) if rig.paralysed else 1.5
     reach *= random.lognormal(0, random.uniform(0.2, 0.9), reach.shape)
     nudged = random.random(reach.shape) < log_uniform(0.005, 0.15, random)
     mobility: Floats = np.minimum(reach * np.sqrt(lived * 18 / typical) + 0.05 * nudged, 1)
@@ -77,11 +99,11 @@ def _crawl(mobility: Floats, random: np.random.Generator) -> Floats:
 
 
 def _corpse_stays(
-    lifespans: Floats, days: Floats, transferred: Flags, random: np.random.Generator
+    lifespans: Floats, days: Floats, transferred: Flags, rig: Rig, random: np.random.Generator
 ) -> Flags:
     """Corpses are picked off, left behind at a transfer, or fade."""
     cleared = np.maximum.accumulate(np.where(transferred, days, 0))
-    if random.random() < 0.15:
+    if rig.corpses_picked:
         cleared = np.maximum(cleared, np.append(0, days[:-1]))
     fading = log_uniform(0.2, 10, random) * np.median(lifespans)
     faded_on = lifespans + fading * random.exponential(1, lifespans.shape)

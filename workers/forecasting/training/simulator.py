@@ -9,7 +9,7 @@ from app.survival.estimates import Floats
 from workers.forecasting.position_features import MOST_PHOTOS
 from workers.forecasting.tally import Tally
 from workers.forecasting.training.lifespans import Trait, draw_lifespans
-from workers.forecasting.training.movement import Flags, log_uniform, photograph
+from workers.forecasting.training.movement import Flags, Rig, log_uniform, photograph
 from workers.forecasting.training.priors import Priors
 from workers.forecasting.training.schedules import draw_schedule
 
@@ -68,7 +68,10 @@ def camera_traits(priors: Priors, random: np.random.Generator) -> Floats:
     return traits
 
 
-def simulate(traits: Floats, random: np.random.Generator, *, photos: bool) -> SimulatedCohort:
+def simulate(
+    traits: Floats, random: np.random.Generator, rig: Rig | None = None
+) -> SimulatedCohort:
+    """A cohort is photographed if given a rig."""
     lifespans, spare, present = _draw_plates(traits, random)
     gap_days, growth, median_days, noise = np.exp(
         traits[[Trait.DAYS_BETWEEN_VISITS, Trait.GAP_GROWTH, Trait.MEDIAN_DAYS, Trait.VISIT_NOISE]]
@@ -80,7 +83,7 @@ def simulate(traits: Floats, random: np.random.Generator, *, photos: bool) -> Si
     felt = _felt_days(edges, min(noise, 1), random)
     lifespans, spare = (_reclock(lives, felt, edges) for lives in (lifespans, spare))
     stop_moving = lifespans
-    lagged = len(days) > 2 and random.random() < (0.5 if photos else 0.06)
+    lagged = len(days) > 2 and random.random() < (0.5 if rig else 0.06)
     if lagged:
         before = np.r_[0, days[0] / 2, days[:-1]]
         lifespans, spare = (_reclock(lives, before, edges) for lives in (lifespans, spare))
@@ -101,16 +104,16 @@ def simulate(traits: Floats, random: np.random.Generator, *, photos: bool) -> Si
 
     photo_days = days[:0]
     points: Floats = np.zeros((0, 0, 0, 2))
-    if photos:
-        photo_days = _draw_photo_days(days[listed], random)
+    if rig:
+        photo_days = _draw_photo_days(days[listed], rig, random)
         plates = max(MOST_PAIRS_PER_DAY // present.shape[1] ** 2, 1)
-        if random.random() < 0.1:
+        if rig.plates_missed:
             plates = min(plates, random.integers(1, len(present) + 1))
-        points = photograph(stop_moving[:plates], censored_on[:plates], photo_days, random)
+        points = photograph(stop_moving[:plates], censored_on[:plates], photo_days, rig, random)
     elif random.random() < 0.6:
         listed = events  # most published tables leave out quiet days
     start = present.sum(axis=1).astype(float)
-    if not photos and random.random() < 0.06:  # many tables do not tell their plates apart
+    if not rig and random.random() < 0.06:  # many tables do not tell their plates apart
         start, dead, gone = (worms.sum(axis=0, keepdims=True) for worms in (start, dead, gone))
     tally = Tally(
         days[listed],
@@ -119,7 +122,7 @@ def simulate(traits: Floats, random: np.random.Generator, *, photos: bool) -> Si
         gone[:, listed],
         lagged and random.random() < 0.6,  # a table of counts does not say how they were made
     )
-    hides = random.random() < (0.5 if photos else 0.1)
+    hides = random.random() < (0.5 if rig else 0.1)
     hiding_chance = log_uniform(0.003, 0.05, random) if hides else 0
     return SimulatedCohort(
         tally, lifespans, censored_on, np.sort(spare), hiding_chance, photo_days, points
@@ -175,9 +178,9 @@ def _draw_losses(traits: Floats, lifespans: Floats, random: np.random.Generator)
     return leaves_on
 
 
-def _draw_photo_days(days: Floats, random: np.random.Generator) -> Floats:
-    taken = random.random(len(days)) > random.choice([0, 0, 0, 0.1, 0.4])
-    if random.random() < 0.15:
+def _draw_photo_days(days: Floats, rig: Rig, random: np.random.Generator) -> Floats:
+    taken = random.random(len(days)) >= rig.days_missed * random.uniform(0, 0.5)
+    if rig.days_missed and random.random() < 0.5:
         edge = random.uniform(0, days[-1])
         taken &= days < edge if random.random() < 0.5 else days > edge
     taken[random.integers(len(days))] = True

@@ -11,10 +11,10 @@ from workers.forecasting.training.examples import make_examples
 from workers.forecasting.training.fitting import Progress, fit_network
 from workers.forecasting.training.priors import fit_priors
 
-COHORTS = 640_000
-PHOTOGRAPHED_EVERY = 4
+COHORTS = 540_000
+PHOTOGRAPHED_EVERY = 3
 COHORTS_PER_CHUNK = 1000
-PASSES = 8
+PASSES = 7
 PRIOR_ROUNDS = 400
 CALIBRATION_COHORTS_PER_LAB = 400
 
@@ -37,7 +37,7 @@ def train_forecaster(
     # The file holds half precision, so that is what must be calibrated.
     model = Model(network.half().float(), Calibration())
     most_per_lab = _scaled(CALIBRATION_COHORTS_PER_LAB, effort**0.5)
-    return Model(network, calibrate(model, labs, most_per_lab, random))
+    return Model(network, calibrate(model, labs, most_per_lab, np.random.default_rng(seed)))
 
 
 def _scaled(full: int, share: float) -> int:
