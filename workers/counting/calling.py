@@ -208,7 +208,7 @@ def _odds(things: Sequence[Thing]) -> dict[Thing, float]:
     # Real dirt scores higher than drawn dirt, so even odds lie only a little below the usual worm.
     moving = [belief for t, belief in beliefs.items() if belief >= LIKELY and len(t.places) == 1]
     even = _logit(min(max(0.8 * median_high(moving or [0]), LIKELY), EVEN_BELIEF))
-    odds = {}
+    odds: dict[Thing, float] = {}
     for thing, belief in beliefs.items():
         shortness = max(0.8 - thing.length_px / adult_px, 0) if adult_px else 0
         looks = STEEPNESS * (_logit(belief) - even) - SHORTNESS_COST * shortness

@@ -19,7 +19,7 @@ from workers.counting.finding import LIKELY, Finds, View, find_worms
 from workers.counting.network import MIDLINE_POINTS
 from workers.counting.quality import Quality
 
-FORMAT = 1  # raise it whenever `look` would store something else for the same photo
+FORMAT = 2  # raise it whenever `look` would store something else for the same photo
 MOST_LANDMARKS = 350
 INK_BYTES = 150_000
 INK_FLOOR, INK_KNEE = 1.0, 24.0  # in grain
