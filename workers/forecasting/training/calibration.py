@@ -22,8 +22,9 @@ from workers.forecasting.replay import (
 from workers.forecasting.tally import Tally
 
 BAND_TAILS = np.arange(0.005, 0.0501, 0.0025)
-# Odds grow in leaps between visits, so halts that need 90% of the futures average over 95%.
-HALT_CHANCES = np.arange(0.99, 0.8999, -0.005)
+# Odds grow in leaps between visits, so halts that need 92% of the futures average over 95%. Less
+# would do for the labs that set the priors, but broke the promise on labs left out.
+HALT_CHANCES = np.arange(0.99, 0.9199, -0.005)
 # A lab's record on few cohorts is mostly luck, so it counts in full only from this many.
 COHORTS_FOR_FULL_WEIGHT = 30
 # Both lie above the promise, since a lab not seen here will fit a little less well.
