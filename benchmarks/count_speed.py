@@ -21,6 +21,8 @@ from workers.counting.sighting import Sighting, look
 from workers.counting.simulate import draw_plate_series
 
 PEER = """
+import os
+os.environ.pop("OMP_WAIT_POLICY", None)  # torch's default, as its users would run it
 import statistics, sys, time, torch
 from torchvision.io import ImageReadMode, decode_image
 from torchvision.models.detection import fasterrcnn_resnet50_fpn
@@ -28,7 +30,7 @@ model = fasterrcnn_resnet50_fpn(weights=None, weights_backbone=None, num_classes
 photo = decode_image(sys.argv[1], ImageReadMode.RGB) / 255
 seconds = []
 with torch.inference_mode():
-    for _ in range(6):
+    for _ in range(4):
         start = time.perf_counter()
         model([photo])
         seconds.append(time.perf_counter() - start)

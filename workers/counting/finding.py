@@ -164,7 +164,9 @@ class _Search:
             in_photo, hem = view.to_photo(midlines), 0.4 * WORM_PX / (self.dish.radius_px * zoom)
             on_floor = self.dish.holds(in_photo).mean(1) > 0.5
             # The wall's own scuffs reach a little way in.
-            beliefs = beliefs * on_floor * (0.75 + 0.25 * self.dish.holds(in_photo, 1 - hem).mean(1))
+            beliefs = (
+                beliefs * on_floor * (0.75 + 0.25 * self.dish.holds(in_photo, 1 - hem).mean(1))
+            )
         beliefs = beliefs * _as_solid_as_the_rest(picture, midlines, beliefs, dark_field)
         beliefs = _given_the_company(beliefs)
         finds = Finds(view, dark_field, dark, view.to_photo(midlines), lengths_px / zoom, beliefs)
