@@ -43,7 +43,6 @@ templates = Environment(
     loader=PackageLoader("frontend"),
     autoescape=select_autoescape(["html"]),
     undefined=StrictUndefined,
-    trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
 )

@@ -26,7 +26,7 @@ class SignInThrottle:
                 self._failures.popleft()
             if sum(tried == email for _, tried in self._failures) >= limits.MAX_WRONG_PASSWORDS:
                 raise InputError(
-                    f"Too many wrong passwords. Try again in {limits.WRONG_PASSWORD_MINUTES} minutes"
+                    f"Too many wrong passwords. Wait {limits.WRONG_PASSWORD_MINUTES} minutes"
                 )
             try:
                 yield

@@ -37,7 +37,8 @@ def compose(
         "link": f"{lab_address}/conditions/{condition.id}",
         "picture_id": picture_id.strip("<>"),
     }
-    context["facts"] = templates.get_template("mail/facts.txt").render(context).splitlines()
+    facts = templates.get_template("mail/facts.txt").render(context)
+    context["facts"] = [line for line in facts.splitlines() if line]
     subject = f"[Wormcast{', simulated' if assay.simulated else ''}] {assay.name}: {headline}"
     message = EmailMessage()
     # "=?" would open an encoded word, which can smuggle any text into the header.

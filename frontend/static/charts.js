@@ -3,6 +3,7 @@
 import { $, $$ } from "./page.js";
 
 const AXIS = { gridcolor: "#edf1f1", linecolor: "#aebcbe", zeroline: false, showline: true, automargin: true };
+const styled = (axis) => ({ ...AXIS, ...axis, title: { ...axis.title, font: { size: 13 } } });
 const isTouch = matchMedia("(hover: none)").matches;
 
 const look = {
@@ -36,7 +37,7 @@ for (const chart of $$(".chart")) {
   const { xaxis, yaxis } = figure.layout;
   // Room for the names beside the numbers at risk, where there are any.
   const margin = { l: figure.layout.yaxis2?.tickvals.length > 1 ? 92 : 62, r: 12, t: 36, b: 44 };
-  const layout = { ...look, margin, ...figure.layout, xaxis: { ...AXIS, ...xaxis }, yaxis: { ...AXIS, ...yaxis } };
+  const layout = { ...look, margin, ...figure.layout, xaxis: styled(xaxis), yaxis: styled(yaxis) };
   await Plotly.newPlot(chart, figure.data, layout, config);
   if (figure.past?.length) offerEarlierDays(chart, figure);
 }

@@ -101,6 +101,8 @@ def count_photos(lab: Lab, db: Session, plate_id: int) -> None:
     plate = assays.load_plate(db, plate_id, for_writing=True)
     if (Recipe.of(lab, db, plate.condition.assay), _inputs(db, plate_id)) != (recipe, days):
         raise jobs.Later(0)
+    dropped = Registration.key.in_(cached - cache.keys())
+    db.execute(delete(Registration).where(Registration.plate_id == plate_id, dropped))
     for key in cache.keys() - cached:
         db.merge(Registration(plate_id=plate_id, key=key, data=cache[key]))
     stored = {capture.day: capture for capture in captures.of_plate(db, plate_id)}
