@@ -14,8 +14,8 @@ from workers.forecasting.comparison import Comparison
 from workers.forecasting.familiarity import unfamiliar
 
 FEWEST_DEATHS = 15
-# The share of futures in which halting may alter a comparison's verdict. On real assays, verdicts
-# change less than half as often as these futures say.
+# The share of futures in which halting may alter a comparison's verdict. Near this limit, real
+# verdicts change less than half as often as the futures say.
 MOST_CHANCE_OF_CHANGE = 0.08
 # A halt once recommended stands until its risks have grown this many times, so that advice near
 # the line does not swing from visit to visit.
