@@ -1,14 +1,13 @@
 """The table argument that `stats`, `forecast` and `backtest` share."""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from app import limits
 from app.errors import InputError
-from app.survival.ledger import ConditionCounts, Count, PlateCounts, PlateLedger
+from app.survival.ledger import ConditionCounts, PlateLedger
 
 table_argument = click.argument(
     "table", type=click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -16,7 +15,7 @@ table_argument = click.argument(
 confirm_rises_option = click.option(
     "--confirm-rises",
     is_flag=True,
-    help="Take a live count that rises by more than two as true, and not as a typo.",
+    help="Take a live count that rises by more than two, or falls steeply, as true.",
 )
 
 
@@ -38,7 +37,7 @@ def settled(condition: ConditionCounts, as_of: float = math.inf) -> list[PlateLe
     last_day = max((day for day in days if day <= as_of), default=None)
     if last_day is None:
         return []
-    ledgers = [_followed_to(plate, last_day).ledger(as_of) for plate in condition.plates]
+    ledgers = [plate.with_quiet_days({last_day}).ledger(as_of) for plate in condition.plates]
     for ledger in ledgers:
         for doubt in ledger.doubts:
             place = ", ".join(filter(None, [condition.assay, condition.name]))
@@ -48,11 +47,3 @@ def settled(condition: ConditionCounts, as_of: float = math.inf) -> list[PlateLe
                 f"Correct the table{advice}"
             )
     return [ledger for ledger in ledgers if ledger.visits]
-
-
-def _followed_to(plate: PlateCounts, day: float) -> PlateCounts:
-    """A table of losses alone omits quiet days, but a worm lost later was still there on `day`."""
-    days = [count.day for count in plate.counts]
-    if max(days) <= day or day in days or any(count.alive is not None for count in plate.counts):
-        return plate
-    return replace(plate, counts=[*plate.counts, Count(day, dead=0)])

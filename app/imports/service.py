@@ -100,16 +100,12 @@ def _fitted(table: Table, existing: dict[str, Condition]) -> Iterator[ConditionC
             incoming = replace(incoming, plates=[only])
         known = _plates_by_label(condition)
         for plate in incoming.plates:
-            if names.key(plate.label) not in known and _losses_only(plate):
+            if names.key(plate.label) not in known and plate.losses_only:
                 raise InputError(
                     f"{condition.name} has no plate {plate.label}, and the table does not say how "
                     "many worms it began with. Add the plate in the assay's settings first"
                 )
         yield incoming
-
-
-def _losses_only(plate: PlateCounts) -> bool:
-    return all(count.alive is None for count in plate.counts)
 
 
 def _preview_condition(
@@ -141,7 +137,7 @@ def _preview_condition(
             + (" It will wait for confirmation." if doubt.confirmable else "")
             for doubt in ledgers[label].doubts
         ]
-    if is_new and any(map(_losses_only, incoming.plates)):
+    if is_new and any(plate.losses_only for plate in incoming.plates):
         warnings.append("With no live counts, it is taken as finished: no worm is left alive.")
     return ConditionPreview(
         name=incoming.name,

@@ -41,12 +41,15 @@ def censor_marks(table: LifeTable, still_alive: Iterable[tuple[float, int]]) -> 
 
 def band(table: LifeTable, forecast: Forecast) -> Band:
     """It starts from the observed curve on the day that it was made."""
-    observed = steps(table)
-    start = observed.percent[np.searchsorted(table.days, forecast.as_of, side="right")]
-    points = forecast.curve
-    return Band(
-        [forecast.as_of, *(point.day for point in points)],
-        [start, *(round(100 * point.survival, 2) for point in points)],
-        [start, *(round(100 * point.lower, 2) for point in points)],
-        [start, *(round(100 * point.upper, 2) for point in points)],
-    )
+    start = steps(table).percent[np.searchsorted(table.days, forecast.as_of, side="right")]
+    rows: list[tuple[float, ...]] = [
+        (
+            point.day,
+            *(round(100 * share, 2) for share in (point.survival, point.lower, point.upper)),
+        )
+        for point in forecast.curve
+    ]
+    # A half-entered visit can dip below a forecast made from the visit before.
+    if rows[0][3] <= start + 0.01:
+        rows.insert(0, (forecast.as_of, start, start, start))
+    return Band(*map(list, zip(*rows, strict=True)))

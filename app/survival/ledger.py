@@ -92,6 +92,19 @@ class PlateCounts:
     counts: Sequence[Count]  # at most one a day by each method, in any order
     lost_as_dead: bool = False  # how to count a worm that vanishes from the photos
 
+    @property
+    def losses_only(self) -> bool:
+        return all(count.alive is None for count in self.counts)
+
+    def with_quiet_days(self, days: set[float]) -> "PlateCounts":
+        """A table of losses omits days that had none, but a worm lost later was there on them."""
+        if not self.counts or not self.losses_only:
+            return self
+        listed = {count.day for count in self.counts}
+        last_day = max(listed)
+        quiet = [Count(day, dead=0) for day in days - listed if day < last_day]
+        return replace(self, counts=[*self.counts, *quiet])
+
     def ledger(self, as_of: float = math.inf) -> PlateLedger:
         """Settle the counts. Those after `as_of` are dropped first, so they repair nothing."""
         builder = _Builder(PlateLedger(self.label, self.start), self.lost_as_dead)

@@ -4,6 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
+from app.assays import service as assays
+from app.observations import service as observations
+from app.survival.ledger import Count, Method
 from tests.samples import encode
 from workers.counting.simulate import draw_plate_series
 
@@ -147,3 +150,35 @@ def test_a_photo_that_cannot_be_processed_is_a_visible_failure_that_can_be_retri
     original.write_bytes(files[1])
     ada.call("POST", "/assays/1/retries")
     assert alive(ada) == {1: 6, 2: 6}
+
+
+def test_a_video_is_one_capture_with_marks(ada, pictures, tmp_path):
+    height, width = pictures[1].shape
+    path = tmp_path / "plate.avi"
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 5, (width, height))
+    for _ in range(8):
+        video.write(cv2.cvtColor(pictures[1], cv2.COLOR_GRAY2BGR))
+    video.release()
+    ada.assay(worms=6)
+    photo = ada.photo(1, 1, path.read_bytes(), name=path.name)
+    assert alive(ada) == {1: 6}
+    assert ada.http.get(f"/api/photos/{photo['id']}/full").headers["content-type"] == "image/jpeg"
+
+
+def test_losses_from_view_are_shown_both_ways_and_flagged_where_one_arm_has_them(lab, ada):
+    ada.assay("steady", "restless", worms=40)
+    with lab.sessions.begin() as db:
+        for plate_id, lost in ((1, 0), (2, 12)):
+            counts = [(2, 40, 0), (4, 40 - lost, 0), (10, 0, 40 - lost)]
+            observations.replace_photo_counts(
+                db,
+                assays.load_plate(db, plate_id, for_writing=True),
+                [Count(*count, method=Method.PHOTO) for count in counts],
+            )
+    page = ada.page("/assays/1")
+    assert "restless has lost more worms from view" in page and "steady has lost" not in page
+    assert "10.0 days with such worms censored, and 8.2 with them dead" in page
+    details = {"name": "Trial", "start_date": "2026-11-02", "day_zero": "adult"}
+    assert ada.condition(2)["summary"]["dead"] == 28
+    ada.call("PUT", "/assays/1", details | {"lost_as_dead": True})
+    assert ada.condition(2)["summary"]["dead"] == 40

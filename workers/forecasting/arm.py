@@ -8,6 +8,7 @@ import numpy as np
 from app.forecasts.result import Cohort
 from app.survival.estimates import Floats
 from app.survival.ledger import Method, PlateLedger
+from app.survival.steep_falls import steep_falls
 from app.wording import list_some, plural
 from workers.forecasting.count_features import digest, encode_counts
 from workers.forecasting.futures import FUTURES, Futures, draw_futures
@@ -89,6 +90,9 @@ class Arm:
         doubted = [plate for plate in self.plates if plate.doubts]
         if doubted:
             return f"correct or confirm the doubtful count on {name_plates(doubted)}"
+        if not self.cohort.halted and (falls := steep_falls(self.plates)):
+            fallen = [plate for plate in self.plates if plate.label in falls]
+            return f"correct or confirm the steep fall in the live count of {name_plates(fallen)}"
         if self.cohort.awaiting_review:
             return f"review {plural(self.cohort.awaiting_review, 'held photo')}"
         return None
@@ -101,7 +105,7 @@ class Arm:
             for plate in self.plates
             if plate.alive and (plate.last_day < self.last_day or not plate.visits)
         ]
-        if not behind or not self.counted:
+        if not behind or not self.counted or self.cohort.halted:
             return None
         return (
             f"enter day {self.last_day:g} for {name_plates(behind)} (a halt needs all plates "

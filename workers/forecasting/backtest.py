@@ -91,7 +91,7 @@ class _Replay:
         self.told_to_halt = self.withdrawn = False
 
     def on_day(self, day: float) -> Arm:
-        plates = [_with_quiet_days(plate, self.days | {day}).ledger(day) for plate in self.plates]
+        plates = [plate.with_quiet_days(self.days | {day}).ledger(day) for plate in self.plates]
         cohort = Cohort(self.condition.name, plates, is_control=self.condition.is_control)
         return Arm(cohort, self.model)
 
@@ -165,13 +165,9 @@ def _replay_assay(
     return [replay.result(control) for replay in replays]
 
 
-def _losses_only(plate: PlateCounts) -> bool:
-    return all(count.alive is None for count in plate.counts)
-
-
 def _dated_to_visits(plate: PlateCounts) -> PlateCounts:
     """A scanner dates each death to the minute; the replay looks at it once a day."""
-    if not _losses_only(plate) or all(count.day % 0.25 == 0 for count in plate.counts):
+    if not plate.losses_only or all(count.day % 0.25 == 0 for count in plate.counts):
         return plate
     days: dict[int, list[Count]] = defaultdict(list)
     for count in plate.counts:
@@ -181,16 +177,6 @@ def _dated_to_visits(plate: PlateCounts) -> PlateCounts:
         for day, found in days.items()
     ]
     return replace(plate, counts=counts)
-
-
-def _with_quiet_days(plate: PlateCounts, days: set[float]) -> PlateCounts:
-    """A table of losses leaves out the visits on which a plate lost none."""
-    if not plate.counts or not _losses_only(plate):
-        return plate
-    listed = {count.day for count in plate.counts}
-    last_day = max(listed)
-    quiet = [Count(day, dead=0) for day in days - listed if day < last_day]
-    return replace(plate, counts=[*plate.counts, *quiet])
 
 
 def _compare(arm: _Replay, control: _Replay) -> ReplayedComparison:

@@ -76,9 +76,10 @@ def advise(arm: Arm, others: Sequence[Arm], tolerance: float) -> HaltAdvice:
         # Not CONTINUE, or each day's new provisional deaths could withdraw the last day's halt.
         reason = f"A halt would not stand if {case}. Photograph the plates again, or count by hand."
         return advice(Verdict.UNDECIDED, reason)
+    mean_days = arm.outlook.mean_lifespan.estimate  # rounded as it is everywhere else
     reason = (
         f"You can stop: 95 times in 100, the finished mean lifespan would lie within "
-        f"{_percent(tolerance)} of the forecast {arm.outlook.mean_days:.1f} days. {saving(saved)}"
+        f"{_percent(tolerance)} of the forecast {mean_days:.1f} days. {saving(saved)}"
     )
     if afresh:
         reason = (
