@@ -82,7 +82,7 @@ def count_photos(lab: Lab, db: Session, plate_id: int) -> None:
     frames = _sightings(db, photo_ids)
     registrations = select(Registration.key, Registration.data).filter_by(plate_id=plate_id)
     cache = dict(db.execute(registrations).all())
-    cached = set(cache)
+    cached = dict(cache)
     calls = counting.count_plate(
         [
             counting.Capture(
@@ -101,10 +101,10 @@ def count_photos(lab: Lab, db: Session, plate_id: int) -> None:
     plate = assays.load_plate(db, plate_id, for_writing=True)
     if (Recipe.of(lab, db, plate.condition.assay), _inputs(db, plate_id)) != (recipe, days):
         raise jobs.Later(0)
-    dropped = Registration.key.in_(cached - cache.keys())
+    dropped = Registration.key.in_(cached.keys() - cache.keys())
     db.execute(delete(Registration).where(Registration.plate_id == plate_id, dropped))
-    for key in cache.keys() - cached:
-        db.merge(Registration(plate_id=plate_id, key=key, data=cache[key]))
+    for key, data in cache.items() - cached.items():
+        db.merge(Registration(plate_id=plate_id, key=key, data=data))
     stored = {capture.day: capture for capture in captures.of_plate(db, plate_id)}
     for day, inputs in days.items():
         stored[day].recipe = str(recipe)
