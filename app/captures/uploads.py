@@ -41,11 +41,11 @@ def receive(store: FileStore, source: BinaryIO, name: str) -> Received:
     """The slow part, which needs no database and so holds no lock."""
     name = names.tidy(name)[-LONGEST_PATH:] or "unnamed"
     with store.receive(source) as incoming, _decoding:
-        first = open_capture(incoming.path, name)[0]
+        first = open_capture(incoming.path, name, previews.THUMBNAIL_PX)[0]
         thumbnail = previews.to_jpeg(first.picture, previews.THUMBNAIL_PX)
         store.save_preview(incoming.sha256, "thumbnail", thumbnail)
         store.keep(incoming)
-    return Received(incoming.sha256, name, *first.picture.size, first.taken_on)
+    return Received(incoming.sha256, name, *first.size, first.taken_on)
 
 
 def stage(db: Session, assay: Assay, received: Received, user: User | None) -> tuple[Photo, bool]:

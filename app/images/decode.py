@@ -20,6 +20,7 @@ Image.MAX_IMAGE_PIXELS = None
 
 FORMATS = ("PNG", "JPEG", "TIFF", "HEIF")
 SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".heic", ".heif", sivis.SUFFIX)
+QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
 DEEP_MODES = ("I;16", "I;16L", "I;16B", "I;16N", "I", "F")
 
 Grey = NDArray[np.uint8]
@@ -28,27 +29,39 @@ Grey = NDArray[np.uint8]
 @dataclass(frozen=True)
 class DecodedPhoto:
     picture: Image.Image  # upright, in mode L or RGB
-    taken_on: date | None
+    size: tuple[int, int]  # of the upright photo, even where `picture` is smaller
+    taken_on: date | None = None
 
     def grey(self) -> Grey:
         picture = self.picture
         return np.asarray(picture if picture.mode == "L" else picture.convert("L"))
 
 
-def decode(data: bytes, name: str) -> DecodedPhoto:
-    """Decode the whole file, so that damage anywhere in it shows now."""
+def decode(data: bytes, name: str, enough_px: int | None = None) -> DecodedPhoto:
+    """Decode the whole file, so that damage anywhere in it shows now.
+
+    Given `enough_px`, a JPEG may come as small as that, in a fraction of the time and memory.
+    """
     if PurePath(name).suffix.lower() == sivis.SUFFIX:
-        return DecodedPhoto(Image.fromarray(sivis.unpack(data)), None)
+        frame = Image.fromarray(sivis.unpack(data))
+        return DecodedPhoto(frame, frame.size)
     try:
         picture = Image.open(BytesIO(data), formats=FORMATS)
         check_size(*picture.size)
         is_deep_colour = picture.mode.startswith("RGB") and ";16" in str(picture.tile)
+        size = picture.size
+        if enough_px and picture.format in ("JPEG", "MPO"):
+            picture.draft(None, (enough_px, enough_px))
         picture.load()
-        taken_on = _taken_on(picture.getexif())
+        exif = picture.getexif()
+        taken_on = _taken_on(exif)
         if is_deep_colour:
-            return DecodedPhoto(_deep_colour(data), taken_on)
+            grey = _deep_colour(data)
+            return DecodedPhoto(grey, grey.size, taken_on)
+        if exif.get(ExifTags.Base.Orientation) in QUARTER_TURNS:
+            size = size[1], size[0]
         ImageOps.exif_transpose(picture, in_place=True)
-        return DecodedPhoto(_eight_bit(picture), taken_on)
+        return DecodedPhoto(_eight_bit(picture), size, taken_on)
     except UnidentifiedImageError as error:
         raise InputError("it is not a PNG, JPEG, TIFF, HEIC or SiViS image") from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:

@@ -19,7 +19,7 @@ def read_frames(path: Path) -> list[Grey]:
     return [frame.grey() for frame in open_capture(path, path.name)]
 
 
-def open_capture(path: Path, name: str) -> list[DecodedPhoto]:
+def open_capture(path: Path, name: str, enough_px: int | None = None) -> list[DecodedPhoto]:
     """`name` gives the kind of file and opens any error message; stored files have no suffix."""
     with path.open("rb") as file:
         data = file.read(limits.MAX_PHOTO_BYTES + 1)
@@ -29,7 +29,7 @@ def open_capture(path: Path, name: str) -> list[DecodedPhoto]:
             raise InputError("the file is empty")
         if len(data) > limits.MAX_PHOTO_BYTES:
             raise TooLargeError(f"it is larger than {limits.MAX_PHOTO_BYTES // 2**20} MB")
-        return _video_frames(path, data) if is_video else [decode.decode(data, name)]
+        return _video_frames(path, data) if is_video else [decode.decode(data, name, enough_px)]
     except InputError as error:
         raise type(error)(f"{name}: {error}") from error
 
@@ -55,7 +55,8 @@ def _video_frames(path: Path, data: bytes) -> list[DecodedPhoto]:
             found, frame = video.read()
             if not found:
                 raise InputError("the video is corrupt or cut short")
-            frames.append(DecodedPhoto(Image.fromarray(frame[..., ::-1]), None))
+            picture = Image.fromarray(frame[..., ::-1])
+            frames.append(DecodedPhoto(picture, picture.size))
         return frames
     finally:
         video.release()

@@ -143,7 +143,8 @@ def record_many(
     import_id: int | None = None,
 ) -> None:
     rows = [
-        {**asdict(count), "plate_id": plate.id, "user_id": user_id, "import_id": import_id}
+        {field: getattr(count, field) for field in TYPED_FIELDS}
+        | {"plate_id": plate.id, "method": Method.HAND, "user_id": user_id, "import_id": import_id}
         for plate, plate_counts in counts.items()
         for count in plate_counts
     ]
@@ -163,7 +164,7 @@ def _store_hand_counts(
         (row["plate_id"], Count(**{field: row[field] for field in TYPED_FIELDS})) not in stood
         for row in rows
     )
-    db.execute(insert(Observation), rows)
+    db.execute(insert(Observation), rows, execution_options={"render_nulls": True})
     settled = refresh(db, plates, counts_changed=changed)
     entered = {(row["plate_id"], row["day"]) for row in rows if row["alive"] is None}
     for plate_id, ledger in settled.items():

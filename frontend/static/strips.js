@@ -34,7 +34,7 @@ export function stripDrawer(capture, { earlier, later }) {
         pen.drawImage(panel.image, 0, 0);
         pen.restore();
       }
-      const label = panel ? `Day ${panel.day}` : "No match";
+      const label = panel ? `Day ${panel.day}` : "None";
       pen.font = "600 17px system-ui, sans-serif";
       pen.fillStyle = "#000a";
       pen.fillRect(0, 0, pen.measureText(label).width + 14, 25);

@@ -28,8 +28,9 @@ def close_to(grey, expected):
 def test_exif_rotation_is_applied_exactly_once(kind):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
-    upright = decode(encode(PICTURE, kind, exif=exif.tobytes()), "photo").grey()
-    assert close_to(upright, np.rot90(PICTURE, -1))
+    data = encode(PICTURE, kind, exif=exif.tobytes())
+    assert close_to(decode(data, "photo").grey(), np.rot90(PICTURE, -1))
+    assert decode(data, "photo").size == decode(data, "photo", enough_px=16).size == (64, 96)
 
 
 @pytest.mark.parametrize("bits", [10, 12, 16])
@@ -86,6 +87,11 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, name, data, cause):
     (tmp_path / name).write_bytes(data)
     with pytest.raises(InputError, match=f"^{name}: .*{cause}"):
         read_frames(tmp_path / name)
+
+
+def test_a_quick_look_at_a_jpeg_still_finds_damage_at_its_end():
+    with pytest.raises(InputError, match="cut short"):
+        decode(encode(PICTURE, "JPEG")[:-40], "a.jpg", enough_px=8)
 
 
 def test_huge_stated_dimensions_are_refused_before_decoding():
