@@ -94,7 +94,8 @@ def read_sheet(
                 return Sheet(found, ignored, _rows(lines, header, cells, file_name))
             best = max(best, set(found), key=len)
     missing = [column for column in required if column not in best]
-    raise InputError(f"{file_name}: found no header row with a column named {list_some(missing)}")
+    columns = "columns" if missing[1:] else "a column"
+    raise InputError(f"{file_name}: found no header row with {columns} named {list_some(missing)}")
 
 
 def _text(data: bytes, file_name: str) -> str:

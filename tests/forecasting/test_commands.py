@@ -85,3 +85,10 @@ def test_senseless_options_are_refused(table, option):
 def test_a_file_that_holds_no_weights_is_refused(table):
     with pytest.raises(InputError, match="does not hold weights"):
         run(forecast, table, "--weights", table)
+
+
+def test_a_day_before_the_first_count_is_not_called_finished(wormcast, tmp_path):
+    table = tmp_path / "counts.csv"
+    table.write_text("condition,day,alive\nN2,4,10\nN2,9,5\n")
+    (early,) = json.loads(wormcast("forecast", table, "--as-of", 2, "--json").stdout)["conditions"]
+    assert (early["curve"], early["halt"]["verdict"]) == ([], "continue")

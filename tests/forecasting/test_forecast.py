@@ -123,7 +123,7 @@ def one_plate(start, *counts):
 @pytest.mark.parametrize(
     ("plates", "verdict", "reason"),
     [
-        ([], Verdict.FINISHED, "no worms"),
+        ([], Verdict.CONTINUE, "had been counted"),
         ([PlateLedger("1", 0)], Verdict.FINISHED, "no worms"),
         ([PlateLedger("1", 10)], Verdict.CONTINUE, "No plate has been counted"),
         (one_plate(10, Count(5, 10)), Verdict.CONTINUE, "first death"),

@@ -53,6 +53,8 @@ class Arm:
 
     @cached_property
     def why_no_forecast(self) -> str | None:
+        if not self.cohort.plates:
+            return "No plate had been counted by this day."
         if not self.plates:
             return "There are no worms to count."
         if not self.alive:

@@ -41,7 +41,8 @@ def advice_without_forecast(arm: Arm) -> HaltAdvice | None:
     if chore := arm.under_review or arm.half_entered:
         return advice(Verdict.UNDECIDED, f"No advice until you {chore}.")
     if arm.why_no_forecast:
-        return advice(Verdict.CONTINUE if arm.alive else Verdict.FINISHED, arm.why_no_forecast)
+        is_over = arm.cohort.plates and not arm.alive
+        return advice(Verdict.FINISHED if is_over else Verdict.CONTINUE, arm.why_no_forecast)
     return None
 
 
