@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from app.forecasts.result import Cohort, ForecastMethod
+from app.forecasts.result import DEFAULT_TOLERANCE, Cohort, ForecastMethod
 from benchmarks.forecast_cohorts import as_cohort, wild_type
 from workers.forecasting.training.movement import Rig
 from workers.forecasting.training.simulator import simulate
@@ -58,12 +58,13 @@ def time_command(forecasts: int) -> None:
 
 
 def time_warm(method: ForecastMethod, photos: bool) -> None:
-    from workers.forecasting.forecast import forecast_assay
+    from workers.forecasting.forecast import forecast_with
+    from workers.forecasting.model import load_model
 
     milliseconds = []
     for cohort in islice(ten_plate_cohorts(photos), 201):
         started = time.perf_counter()
-        forecast_assay([cohort], method=method)
+        forecast_with(load_model(), [cohort], method, DEFAULT_TOLERANCE)
         milliseconds.append(1000 * (time.perf_counter() - started))
     median, slow = np.quantile(milliseconds[1:], [0.5, 0.95])
     inputs = "counts and positions" if photos else "counts"

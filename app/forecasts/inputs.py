@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 
 from app.assays.models import Assay, Condition
 from app.captures.models import HAS_PHOTO, Capture
-from app.forecasts.result import Cohort
+from app.forecasts.result import Cohort, compared_with
 from app.observations import service as observations
 from app.survival.ledger import PlateCounts, PlateLedger
 
@@ -64,19 +64,15 @@ class AssayData:
     def fingerprints(self, assay: Assay, days: Sequence[float]) -> dict[tuple[int, float], str]:
         """By condition id and day, a digest of all that its forecast from that day depends on.
 
-        `days` are in order, and infinity is today. An arm depends on the control, and the control
-        on every arm.
+        `days` are in order, and infinity is today.
         """
         own = {condition: self._running_digests(condition, days) for condition in assay.conditions}
         settings = f"{assay.forecast_method} {assay.halt_tolerance} {assay.lost_as_dead}"
         found = {}
-        for at, day in enumerate(days):
-            sides = {
-                is_control: "".join(own[one][at] for one in own if one.is_control == is_control)
-                for is_control in (False, True)
-            }
-            for condition, digests in own.items():
-                inputs = f"{settings} {digests[at]} {sides[not condition.is_control]}"
+        for condition, digests in own.items():
+            others = [own[other] for other in compared_with(condition, own)]
+            for day, digest, *theirs in zip(days, digests, *others, strict=True):
+                inputs = f"{settings} {digest} {''.join(theirs)}"
                 found[condition.id, day] = hashlib.sha256(inputs.encode()).hexdigest()
         return found
 

@@ -1,8 +1,9 @@
 """What goes into a forecast and what comes out, for the app, the workers and the command."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +39,19 @@ class Cohort:
     missing: Mapping[str, int] = field(default_factory=dict)  # by plate: see `DayCall.missing`
     is_control: bool = False
     halted: bool = False  # its counting has stopped, but other arms are still compared with it
+
+
+class _HasRole(Protocol):
+    @property
+    def is_control(self) -> bool: ...
+
+
+_Arm = TypeVar("_Arm", bound=_HasRole)
+
+
+def compared_with(arm: _Arm, assay: Iterable[_Arm]) -> list[_Arm]:
+    """An arm is compared with the control, and the control with every other arm."""
+    return [other for other in assay if other.is_control != arm.is_control]
 
 
 class Verdict(StrEnum):

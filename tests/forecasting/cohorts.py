@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from app.forecasts.result import Cohort
+from app.forecasts.result import DEFAULT_TOLERANCE, Cohort, ForecastMethod
 from app.survival.ledger import ConditionCounts, Count, Method, PlateCounts
-from workers.forecasting.forecast import forecast_assay
+from workers.forecasting.forecast import forecast_with
+from workers.forecasting.model import load_model
 
 
 def lifespans(scale_days=20.0, worms=120, shape=5.0):
@@ -26,6 +27,10 @@ def condition(name="WT", lives=None, plates=4, every=1, method=Method.HAND, assa
 
 def on_day(counts, day, **fields):
     return Cohort(counts.name, [plate.ledger(day) for plate in counts.plates], **fields)
+
+
+def forecast_assay(cohorts, method=ForecastMethod.CALIBRATED, tolerance=DEFAULT_TOLERANCE):
+    return forecast_with(load_model(), cohorts, method, tolerance)
 
 
 def alone(cohort, **options):

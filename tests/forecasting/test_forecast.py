@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +9,8 @@ from hypothesis import strategies as st
 from app.forecasts.result import Cohort, ForecastMethod, Verdict
 from app.survival.estimates import life_table, median, restricted_mean
 from app.survival.ledger import Count, Method, PlateCounts, PlateLedger
-from tests.forecasting.cohorts import alone, condition, lifespans, on_day
-from workers.forecasting.forecast import forecast_assay, model_version
+from tests.forecasting.cohorts import alone, condition, forecast_assay, lifespans, on_day
+from workers.forecasting.model import weights_version
 
 
 def assert_sound(forecast):
@@ -75,7 +76,21 @@ def test_a_curve_depends_on_its_own_cohort_alone():
     assert alone(cohort) == alone(cohort)
     assert together.curve == alone(cohort).curve
     assert together.mean_lifespan == alone(cohort).mean_lifespan
-    assert together.model_version == model_version()
+    assert together.model_version == weights_version()
+
+
+def test_memory_does_not_grow_with_the_arms_of_an_assay():
+    def peak_bytes(arms):
+        control = on_day(condition("N2", lifespans(18)), 20, is_control=True)
+        cohorts = [control, *[on_day(condition(), 20)] * arms]
+        tracemalloc.start()
+        forecast_assay(cohorts)
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return peak
+
+    few = peak_bytes(4)
+    assert peak_bytes(40) < 1.5 * few
 
 
 def test_counts_after_the_given_day_are_not_used():

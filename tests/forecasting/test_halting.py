@@ -6,8 +6,14 @@ import pytest
 from app.forecasts.result import ForecastMethod, Verdict
 from app.survival.estimates import life_table, logrank, restricted_mean
 from app.survival.ledger import Count, Doubt, Method
-from tests.forecasting.cohorts import alone, condition, first_halt_day, lifespans, on_day
-from workers.forecasting.forecast import forecast_assay
+from tests.forecasting.cohorts import (
+    alone,
+    condition,
+    first_halt_day,
+    forecast_assay,
+    lifespans,
+    on_day,
+)
 
 WT = condition()
 

@@ -24,6 +24,7 @@ class Arm:
     def __init__(self, cohort: Cohort, model: Model) -> None:
         self.cohort = cohort
         self.model = model
+        self.is_control = cohort.is_control
         self.plates = [_until(plate, cohort.as_of) for plate in cohort.plates if plate.start]
         self.counted = [plate for plate in self.plates if plate.visits]
         self.last_day = max((plate.last_day for plate in self.plates), default=0)
@@ -74,6 +75,19 @@ class Arm:
 
     @cached_property
     def futures(self) -> Futures:
+        return self._draw_futures()
+
+    def futures_to_compare(self) -> Futures:
+        """A control's are kept, as every arm needs them. Those of its hundreds of arms are not."""
+        return self.futures if self.is_control or "futures" in vars(self) else self._draw_futures()
+
+    def release(self) -> None:
+        """Let go of the futures, which take megabytes. They are drawn alike if needed again."""
+        for name in ("futures", "outlook"):
+            vars(self).pop(name, None)
+        self._earlier.clear()
+
+    def _draw_futures(self) -> Futures:
         if not self.has_futures:
             shape, tally = (FUTURES, 1), self.tally
             alive, survival = np.full(shape, tally.left_alive), np.full(shape, tally.survival[-1])

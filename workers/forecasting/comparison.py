@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from app.forecasts.result import AgainstControl
 from app.survival.estimates import Floats, logrank_chi2, restricted_mean
 from workers.forecasting.arm import Arm
-from workers.forecasting.futures import FUTURES, SEED
+from workers.forecasting.futures import FUTURES, SEED, Futures
 from workers.forecasting.outlook import central_interval
 from workers.forecasting.promise import SIGNIFICANT_CHI2
+from workers.forecasting.tally import Tally
 
 NEARLY_ALL_DEAD = 0.05  # a curve that ends above this has no mean to compare with
 # Arms of one assay share an incubator, a scorer and a batch of plates, so they tend to outlive
@@ -44,14 +45,17 @@ class Comparison:
 
     def __init__(self, arm: Arm, other: Arm) -> None:
         self.arm, self.other = arm, other
+        ours, theirs = arm.futures, other.futures_to_compare()
         seen = np.union1d(arm.tally.days, other.tally.days)
-        ahead = np.union1d(arm.futures.days, other.futures.days)
+        ahead = np.union1d(ours.days, theirs.days)
         # Once either arm is empty, later days add nothing to a log-rank test.
         days = np.append(seen, ahead[ahead > seen[-1]])
-        end = np.searchsorted(days, min(arm.futures.days[-1], other.futures.days[-1]))
+        end = np.searchsorted(days, min(ours.days[-1], theirs.days[-1]))
         self.days = days[: end + 1]
-        self.ours = _at_risk_and_dead(arm, self.days)
-        self.theirs = tuple(rows[_PARTNERS] for rows in _at_risk_and_dead(other, self.days))
+        self.ours = _at_risk_and_dead(arm.tally, ours, self.days)
+        self.theirs = [
+            rows[_PARTNERS] for rows in _at_risk_and_dead(other.tally, theirs, self.days)
+        ]
 
     def _verdicts(self, last_day: float) -> Floats:
         """Halting either arm ends the comparison on that day."""
@@ -83,9 +87,8 @@ class Comparison:
         )
 
 
-def _at_risk_and_dead(arm: Arm, days: Floats) -> tuple[Floats, Floats]:
+def _at_risk_and_dead(tally: Tally, futures: Futures, days: Floats) -> tuple[Floats, Floats]:
     """On each of `days`, the observed counts and then each future's."""
-    tally, futures = arm.tally, arm.futures
     edges = np.append(-1, days)
     visit = np.searchsorted(tally.days, edges, "right")
     step = np.maximum(np.searchsorted(futures.days, edges, "right") - 1, 0)

@@ -6,54 +6,37 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.forecasts.result import (
-    DEFAULT_TOLERANCE,
     AgainstControl,
     Cohort,
     CurvePoint,
     Forecast,
     ForecastMethod,
+    compared_with,
 )
 from workers.forecasting.arm import Arm
 from workers.forecasting.comparison import Comparison
 from workers.forecasting.futures import SEED, read_curves
 from workers.forecasting.halting import advice_without_forecast, advise
-from workers.forecasting.model import Model, load_model, weights_version
+from workers.forecasting.model import Model
 from workers.forecasting.outlook import Band
 from workers.forecasting.published import PublishedOutlook
-
-
-def model_version() -> str:
-    return weights_version()
-
-
-def forecast_assay(
-    cohorts: Sequence[Cohort],
-    *,
-    method: ForecastMethod = ForecastMethod.CALIBRATED,
-    tolerance: float = DEFAULT_TOLERANCE,
-) -> list[Forecast]:
-    """A forecast per cohort, in order. Only the advice and `against_control` look at other arms."""
-    return forecast_with(load_model(), cohorts, method, tolerance)
 
 
 def forecast_with(
     model: Model, cohorts: Sequence[Cohort], method: ForecastMethod, tolerance: float
 ) -> list[Forecast]:
-    if not any(cohort.is_control for cohort in cohorts):
-        # Nothing is compared, so each arm's futures can be let go before the next are drawn.
-        return [forecast_arm(Arm(cohort, model), [], method, tolerance) for cohort in cohorts]
-    arms = [Arm(cohort, model) for cohort in cohorts]
-    return [forecast_arm(arm, arms, method, tolerance) for arm in arms]
+    """A forecast per cohort, in order. Only the advice and `against_control` look at other arms."""
+    arms, forecasts = [Arm(cohort, model) for cohort in cohorts], []
+    for arm in arms:
+        forecasts.append(forecast_arm(arm, arms, method, tolerance))
+        arm.release()
+    return forecasts
 
 
 def forecast_arm(
     arm: Arm, assay: Sequence[Arm], method: ForecastMethod, tolerance: float
 ) -> Forecast:
-    others = [
-        other
-        for other in assay
-        if other.plates and other.cohort.is_control != arm.cohort.is_control
-    ]
+    others = [other for other in compared_with(arm, assay) if other.plates]
     halt = advice_without_forecast(arm)
     curve, mean, median, against_control = [], None, None, None
     if not arm.why_no_forecast and method is ForecastMethod.PUBLISHED:
@@ -64,7 +47,7 @@ def forecast_arm(
     elif not arm.why_no_forecast:
         curve = _daily(arm.outlook.band(arm.model.calibration.band_tail), arm.as_of)
         mean, median = arm.outlook.mean_lifespan, arm.outlook.median_lifespan
-    if method is ForecastMethod.CALIBRATED and not arm.cohort.is_control and others:
+    if method is ForecastMethod.CALIBRATED and not arm.is_control and others:
         against_control = _against(arm, others[0])
     return Forecast(
         name=arm.cohort.name,

@@ -14,15 +14,15 @@ from app.backtests.models import Backtest
 from app.forecasts import service as forecasts
 from app.forecasts.inputs import AssayData, gather
 from app.forecasts.models import CurrentForecast, PastForecast
-from app.forecasts.result import ForecastMethod
+from app.forecasts.result import Forecast, ForecastMethod
 from app.jobs import service as jobs
 from app.jobs.models import JobKind
 from app.lab.service import Lab
 from app.notifications import service as notifications
 from workers.forecasting.arm import Arm
 from workers.forecasting.backtest import backtest
-from workers.forecasting.forecast import forecast_arm, model_version
-from workers.forecasting.model import load_model
+from workers.forecasting.forecast import forecast_arm
+from workers.forecasting.model import load_model, weights_version
 
 TODAY = math.inf
 WAIT_FOR_COUNTS_SECONDS = 5  # a fallback: each finished count starts the forecast at once
@@ -43,12 +43,7 @@ def forecast(lab: Lab, db: Session, assay_id: int) -> None:
     (other_method,) = set(ForecastMethod) - {assay.forecast_method}
     arms = _arms(data, assay, TODAY)
     outlooks = {
-        condition: forecasts.Outlook(
-            *(
-                forecast_arm(arm, list(arms.values()), method, assay.halt_tolerance)
-                for method in (assay.forecast_method, other_method)
-            )
-        )
+        condition: forecasts.Outlook(*_forecasts(arm, arms, assay, other_method))
         for condition, arm in arms.items()
         if wanted[condition.id, TODAY] not in up_to_date
     }
@@ -83,9 +78,7 @@ def replay(lab: Lab, db: Session, assay_id: int) -> None:
                 condition_id=condition.id,
                 day=day,
                 fingerprint=wanted[condition.id, day],
-                result=forecast_arm(
-                    arm, list(arms.values()), assay.forecast_method, assay.halt_tolerance
-                ).model_dump(mode="json"),
+                result=_forecasts(arm, arms, assay)[0].model_dump(mode="json"),
             )
             for condition, arm in arms.items()
             if (condition.id, day) in lacking
@@ -107,10 +100,22 @@ def _arms(data: AssayData, assay: Assay, day: float) -> dict[Condition, Arm]:
     return {one: Arm(data.cohort(one, day), load_model()) for one in assay.conditions}
 
 
+def _forecasts(
+    arm: Arm, arms: dict[Condition, Arm], assay: Assay, *also_by: ForecastMethod
+) -> list[Forecast]:
+    """By the assay's own method first."""
+    results = [
+        forecast_arm(arm, list(arms.values()), method, assay.halt_tolerance)
+        for method in (assay.forecast_method, *also_by)
+    ]
+    arm.release()
+    return results
+
+
 def _fingerprints(
     data: AssayData, assay: Assay, days: Sequence[float]
 ) -> dict[tuple[int, float], str]:
-    version = model_version()
+    version = weights_version()
     return {at: f"{version} {digest}" for at, digest in data.fingerprints(assay, days).items()}
 
 
