@@ -22,9 +22,13 @@ def now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
 
 
+def local(utc: datetime) -> datetime:
+    """In the lab's time zone, which `open_lab` makes that of the process."""
+    return utc.replace(tzinfo=UTC).astimezone()
+
+
 def today() -> date:
-    """The lab's date, by the server's clock."""
-    return datetime.now().astimezone().date()
+    return local(now()).date()
 
 
 class Base(DeclarativeBase):

@@ -15,3 +15,7 @@ class TooLargeError(InputError):
 
 class NotFoundError(InputError):
     """A record that does not exist."""
+
+
+class ForbiddenError(InputError):
+    """Something that this person may not see or do."""

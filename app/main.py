@@ -13,11 +13,13 @@ from starlette.staticfiles import StaticFiles
 from app.accounts import api as accounts_api
 from app.accounts import pages as accounts_pages
 from app.accounts.throttle import SignInThrottle
+from app.admin import routes as admin
 from app.assays import api as assays_api
 from app.assays import pages as assays_pages
 from app.backtests import routes as backtests
 from app.captures import api as captures_api
 from app.captures import pages as captures_pages
+from app.exports import routes as exports
 from app.halts import routes as halts
 from app.imports import routes as imports
 from app.jobs.broker import Broker
@@ -25,6 +27,7 @@ from app.lab.service import Lab
 from app.observations import routes as observations
 from app.reports import api as reports_api
 from app.reports import pages as reports_pages
+from app.statistics import routes as statistics
 from app.web import api_docs, problems
 from app.web.access import Db, signed_in
 from app.web.guards import Guards
@@ -35,7 +38,10 @@ API = (
     captures_api.api,
     imports.api,
     reports_api.api,
+    statistics.api,
+    exports.api,
     halts.api,
+    admin.api,
     backtests.api,
     accounts_api.api,
     api_docs.api,
@@ -46,7 +52,10 @@ PAGES = (
     observations.pages,
     captures_pages.pages,
     imports.pages,
+    statistics.pages,
+    exports.pages,
     halts.pages,
+    admin.pages,
     backtests.pages,
     accounts_pages.pages,
     api_docs.pages,

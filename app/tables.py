@@ -2,6 +2,7 @@
 
 import app.accounts.models
 import app.assays.models
+import app.audit.models
 import app.backtests.models
 import app.captures.models
 import app.forecasts.models
@@ -9,8 +10,10 @@ import app.halts.models
 import app.imports.models
 import app.jobs.models
 import app.lab.models
+import app.notes.models
 import app.notifications.models
-import app.observations.models  # noqa: F401
+import app.observations.models
+import app.statistics.models  # noqa: F401
 from app.db import Base
 
 metadata = Base.metadata

@@ -1,14 +1,14 @@
 """The Jinja2 environment of pages and mail."""
 
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from app import limits, wording
 from app.assays.models import DAY_ZERO_WORDS
-from app.db import today
+from app.db import local, today
 from app.forecasts.result import DEFAULT_TOLERANCE, PUBLISHED_RECORD, Interval
-from app.observations.models import CensorReason
+from app.survival.ledger import CensorReason
 from app.survival.summary import ASSUMED_DEAD_NOTE
 
 HALT_GIVES_UP = (
@@ -26,8 +26,8 @@ def _date(value: date) -> str:
 
 
 def _moment(utc: datetime) -> str:
-    local = utc.replace(tzinfo=UTC).astimezone()
-    return f"{_date(local)}, {local:%H:%M}"
+    moment = local(utc)
+    return f"{_date(moment)}, {moment:%H:%M}"
 
 
 def _span(interval: Interval, spec: str = ".1f") -> str:

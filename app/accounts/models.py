@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import date, datetime
 from enum import StrEnum
 
 from sqlalchemy import ForeignKey
@@ -7,12 +7,26 @@ from sqlalchemy.orm import Mapped, mapped_column
 from app.db import Record
 
 
+class Role(StrEnum):
+    ADMIN = "admin"
+    MEMBER = "member"
+    READ_ONLY = "read-only"
+
+
 class User(Record):
     __tablename__ = "users"
 
     email: Mapped[str] = mapped_column(unique=True)  # in lower case
     name: Mapped[str]
     password_hash: Mapped[str | None]  # None for an account that only has API tokens
+    role: Mapped[Role] = mapped_column(default=Role.MEMBER)
+    active: Mapped[bool] = mapped_column(default=True)
+    takes_digest: Mapped[bool] = mapped_column(default=False)
+    digest_on: Mapped[date | None]  # the last morning on which one was considered
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role is Role.ADMIN
 
 
 class TokenKind(StrEnum):
@@ -31,4 +45,5 @@ class Token(Record):
     digest: Mapped[str] = mapped_column(unique=True)
     user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"), index=True)
     label: Mapped[str] = mapped_column(default="")
+    role: Mapped[Role | None]  # of the account that an invitation makes
     expires_at: Mapped[datetime | None]

@@ -1,10 +1,11 @@
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from enum import StrEnum
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import JSON, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app import limits
+from app.assays import codes
 from app.db import NEVER_REUSE_IDS, Base, Record, today
 from app.forecasts.result import ForecastMethod
 
@@ -24,6 +25,15 @@ DAY_ZERO_WORDS = {
 }
 
 
+class Study(Record):
+    """Assays that repeat one experiment. Each is a trial."""
+
+    __tablename__ = "studies"
+
+    name: Mapped[str]
+    name_key: Mapped[str] = mapped_column(unique=True)
+
+
 class Assay(Record):
     __tablename__ = "assays"
 
@@ -38,6 +48,14 @@ class Assay(Record):
     simulated: Mapped[bool] = mapped_column(default=False)
     archived: Mapped[bool] = mapped_column(default=False)
     created_by: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    study_id: Mapped[int | None] = mapped_column(ForeignKey("studies.id"), index=True)
+    # While set, the assay is blind: only this person sees which plate is which.
+    key_holder_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    scoring_weekdays: Mapped[list[int]] = mapped_column(JSON, default=list)  # Monday is 0
+    scoring_days: Mapped[list[int]] = mapped_column(JSON, default=list)
+    dead_reasons: Mapped[list[str]] = mapped_column(JSON, default=list)  # of CensorReason
+    finished_at: Mapped[datetime | None]  # a finished assay is locked
+    deleted_at: Mapped[datetime | None]
     # Rises with every change that a forecast depends on, so that a stale one can be told.
     revision: Mapped[int] = mapped_column(default=0)
     forecast_revision: Mapped[int] = mapped_column(default=0)
@@ -49,6 +67,18 @@ class Assay(Record):
     @property
     def plates(self) -> list["Plate"]:
         return [plate for condition in self.conditions for plate in condition.plates]
+
+    @property
+    def included_plates(self) -> list["Plate"]:
+        return [plate for plate in self.plates if not plate.excluded]
+
+    @property
+    def blind(self) -> bool:
+        return self.key_holder_id is not None
+
+    @property
+    def finished(self) -> bool:
+        return self.finished_at is not None
 
     @property
     def day_today(self) -> int:
@@ -87,6 +117,11 @@ class Condition(Record):
     def halted(self) -> bool:
         return self.halted_after_day is not None
 
+    @property
+    def included_plates(self) -> list["Plate"]:
+        """Those that results are made from. There may be none."""
+        return [plate for plate in self.plates if not plate.excluded]
+
 
 class Plate(Record):
     __tablename__ = "plates"
@@ -94,11 +129,15 @@ class Plate(Record):
 
     condition_id: Mapped[int] = mapped_column(ForeignKey("conditions.id"), index=True)
     label: Mapped[str]
+    code: Mapped[str] = mapped_column(unique=True, index=True)
     worms: Mapped[int]  # at the start
+    excluded: Mapped[bool] = mapped_column(default=False)
+    censored_from_day: Mapped[float | None]  # counts of this day and later are set aside
+    loss_reason: Mapped[str] = mapped_column(default="")  # why it is excluded or censored
     # Copied from the ledger at every change, so that lists need not build it.
     alive: Mapped[int]
     last_day: Mapped[float | None]
-    due_on: Mapped[date | None]  # None until its first count
+    due_on: Mapped[date | None]  # None is day 0
     doubts: Mapped[int] = mapped_column(default=0)
 
     condition: Mapped[Condition] = relationship(
@@ -108,6 +147,21 @@ class Plate(Record):
     @property
     def title(self) -> str:
         return f"{self.condition.name}, plate {self.label}"
+
+    @property
+    def printed_code(self) -> str:
+        return codes.as_printed(self.code)
+
+    @property
+    def bench_title(self) -> str:
+        """For anything that a blinded scorer may read, refusals included."""
+        return f"Plate {self.printed_code}" if self.condition.assay.blind else self.title
+
+    def counts_on(self, day: float) -> bool:
+        """Whether a count or photo of that day reaches the results."""
+        return not self.excluded and (
+            self.censored_from_day is None or day < self.censored_from_day
+        )
 
 
 class Follow(Base):

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session, selectinload
 
 from app import limits, names
 from app.accounts.models import User
+from app.assays import codes
 from app.assays.models import Assay, Condition, Follow, Plate, Rig
 from app.assays.schemas import AssayDetails, ConditionDetails, ConditionIn, PlateIn, RigIn
 from app.errors import InputError, NotFoundError, TooLargeError
@@ -37,12 +38,16 @@ def load(db: Session, assay_id: int, *, for_writing: bool = False) -> Assay:
     return assay
 
 
-def load_plate(db: Session, plate_id: int, *, for_writing: bool = False) -> Plate:
-    """The plate, with the rest of its assay loaded around it."""
+def assay_id_of_plate(db: Session, plate_id: int) -> int:
     assay_id = db.scalar(select(Condition.assay_id).join(Plate).where(Plate.id == plate_id))
     if assay_id is None:
         raise NotFoundError(f"There is no plate number {plate_id}")
-    assay = load(db, assay_id, for_writing=for_writing)
+    return assay_id
+
+
+def load_plate(db: Session, plate_id: int, *, for_writing: bool = False) -> Plate:
+    """The plate, with the rest of its assay loaded around it."""
+    assay = load(db, assay_id_of_plate(db, plate_id), for_writing=for_writing)
     return next(plate for plate in assay.plates if plate.id == plate_id)
 
 
@@ -61,12 +66,14 @@ def create(
 def add_conditions(db: Session, assay: Assay, wanted: Sequence[ConditionIn]) -> list[Condition]:
     if len(assay.conditions) + len(wanted) > limits.MAX_CONDITIONS_PER_ASSAY:
         raise TooLargeError(f"An assay holds at most {limits.MAX_CONDITIONS_PER_ASSAY} conditions")
+    plates = sum(len(one.plates) for one in wanted)
+    _check_room(assay, plates)
+    unused_codes = _unused_codes(db, plates)
     added = [Condition(**one.model_dump(exclude={"plates"}), plates=[]) for one in wanted]
     assay.conditions.extend(added)
     check_conditions(assay)
-    _check_room(assay, sum(len(one.plates) for one in wanted))
     for condition, one in zip(added, wanted, strict=True):
-        _append_plates(condition, one.plates)
+        _append_plates(condition, one.plates, unused_codes)
     changed(db, assay)
     return added
 
@@ -85,7 +92,7 @@ def add_plates(db: Session, condition: Condition, wanted: Sequence[PlateIn]) -> 
     if condition.halted:
         raise InputError(f"{condition.name} is halted. Undo the halt to add plates")
     _check_room(condition.assay, len(wanted))
-    _append_plates(condition, wanted)
+    _append_plates(condition, wanted, _unused_codes(db, len(wanted)))
     changed(db, condition.assay)
 
 
@@ -94,11 +101,20 @@ def _check_room(assay: Assay, more_plates: int) -> None:
         raise TooLargeError(f"An assay holds at most {limits.MAX_PLATES_PER_ASSAY:,} plates")
 
 
-def _append_plates(condition: Condition, wanted: Sequence[PlateIn]) -> None:
+def _unused_codes(db: Session, wanted: int) -> set[str]:
+    unused: set[str] = set()
+    while len(unused) < wanted:
+        drawn = {codes.new_code() for _ in range(wanted - len(unused))}
+        unused |= drawn - set(db.scalars(select(Plate.code).where(Plate.code.in_(drawn))))
+    return unused
+
+
+def _append_plates(condition: Condition, wanted: Sequence[PlateIn], unused_codes: set[str]) -> None:
     if len(condition.plates) + len(wanted) > limits.MAX_PLATES_PER_CONDITION:
         raise TooLargeError(f"A condition holds at most {limits.MAX_PLATES_PER_CONDITION} plates")
     condition.plates.extend(
-        Plate(label=one.label, worms=one.worms, alive=one.worms) for one in wanted
+        Plate(label=one.label, code=unused_codes.pop(), worms=one.worms, alive=one.worms)
+        for one in wanted
     )
     check_plates(condition)
 

@@ -16,7 +16,7 @@ from app.imports import service as imports
 from app.imports.models import Import
 from app.jobs import service as jobs
 from app.jobs.models import JobKind
-from app.observations import service as observations
+from app.observations import standing
 from app.schemas import Id, Input, Name
 from app.store import FileStore
 from app.survival.ledger import ConditionCounts
@@ -57,12 +57,12 @@ def conditions(db: Session, store: FileStore, backtest: Backtest) -> list[Condit
         return imports.read_all(store, require(db, Import, backtest.import_id))
     found = []
     for assay in db.scalars(assays.with_plates().where(_HAS_A_FINISHED_ARM).order_by(Assay.id)):
-        counts = observations.standing(db, assay.plates)
+        counts = standing.counts(db, assay.plates)
         found += [
             ConditionCounts(
                 f"{assay.name} (no. {assay.id})",
                 condition.name,
-                [counts[plate.id] for plate in condition.plates],
+                [counts[plate.id] for plate in condition.included_plates],
                 condition.is_control,
             )
             for condition in assay.conditions

@@ -19,6 +19,7 @@ class Photo(Record):
     width: Mapped[int]
     height: Mapped[int]
     taken_on: Mapped[date | None]
+    label_code: Mapped[str | None]  # of the plate label seen in it
     condition_id: Mapped[int | None] = mapped_column(ForeignKey("conditions.id"))
     plate_id: Mapped[int | None] = mapped_column(ForeignKey("plates.id"), index=True)
     day: Mapped[int | None]

@@ -34,8 +34,10 @@ def of_plate(db: Session, plate_id: int) -> list[Capture]:
 
 
 def held(db: Session, plates: Iterable[Plate]) -> list[Capture]:
-    theirs = Capture.plate_id.in_([plate.id for plate in plates])
-    return list(db.scalars(select(Capture).where(theirs, AWAITS_REVIEW).order_by(Capture.day)))
+    by_id = {plate.id: plate for plate in plates}
+    waiting = select(Capture).where(Capture.plate_id.in_(by_id), AWAITS_REVIEW)
+    found = db.scalars(waiting.order_by(Capture.day))
+    return [capture for capture in found if by_id[capture.plate_id].counts_on(capture.day)]
 
 
 def file_photos(db: Session, assay: Assay, wanted: FilingsIn) -> None:
@@ -69,7 +71,7 @@ def file_upload(db: Session, plate: Plate, photo: Photo, day: int) -> None:
 def _file(photo: Photo, plate: Plate, day: int, touched: set[PlateDay]) -> None:
     if photo.filed and (photo.plate_id, photo.day) == (plate.id, day):
         return
-    observations.refuse_after_halt(plate, day)
+    observations.refuse_past_the_end(plate, day)
     _unfile(photo, touched)
     photo.condition_id, photo.plate_id, photo.day = plate.condition_id, plate.id, day
     photo.filed, photo.discarded = True, False

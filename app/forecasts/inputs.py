@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 from app.assays.models import Assay, Condition
 from app.captures.models import HAS_PHOTO, Capture
 from app.forecasts.result import Cohort, compared_with
-from app.observations import service as observations
+from app.observations import standing
 from app.survival.ledger import PlateCounts, PlateLedger
 
 
@@ -45,7 +45,7 @@ class AssayData:
     def cohort(self, condition: Condition, up_to_day: float = math.inf) -> Cohort:
         """Looking back to `up_to_day` leaves out the state of today's review and halts."""
         is_now = math.isinf(up_to_day)
-        plates = condition.plates
+        plates = condition.included_plates
         ledgers = [self.counts[plate.id].ledger(up_to_day) for plate in plates]
         return Cohort(
             condition.name,
@@ -68,6 +68,7 @@ class AssayData:
         """
         own = {condition: self._running_digests(condition, days) for condition in assay.conditions}
         settings = f"{assay.forecast_method} {assay.halt_tolerance} {assay.lost_as_dead}"
+        settings += str(assay.dead_reasons)
         found = {}
         for condition, digests in own.items():
             others = [own[other] for other in compared_with(condition, own)]
@@ -78,8 +79,8 @@ class AssayData:
 
     def _running_digests(self, condition: Condition, days: Sequence[float]) -> list[str]:
         facts: list[tuple[float, object]] = [(0, (condition.name, condition.is_control))]
-        for plate in condition.plates:
-            facts.append((0, (plate.label, plate.worms)))
+        for plate in condition.included_plates:
+            facts.append((0, (plate.label, plate.worms, plate.censored_from_day)))
             facts += [(count.day, (plate.id, count)) for count in self.counts[plate.id].counts]
             facts += [
                 (day, (plate.id, day, points.tobytes()))
@@ -98,12 +99,15 @@ class AssayData:
 def gather(db: Session, assay: Assay) -> AssayData:
     positions: dict[int, dict[float, NDArray[np.float32]]] = defaultdict(dict)
     unsettled: Counter[int] = Counter()
+    plates = {plate.id: plate for plate in assay.plates}
     captures = select(Capture.plate_id, Capture.day, Capture.positions, Capture.overruled).where(
-        Capture.plate_id.in_([plate.id for plate in assay.plates]), HAS_PHOTO
+        Capture.plate_id.in_(plates), HAS_PHOTO
     )
     for plate_id, day, points, overruled in db.execute(captures):
+        if not plates[plate_id].counts_on(day):
+            continue
         if points is not None:
             positions[plate_id][day] = np.frombuffer(points, np.float32).reshape(-1, 2).copy()
         elif not overruled:  # held, or never counted
             unsettled[plate_id] += 1
-    return AssayData(observations.standing(db, assay.plates), positions, unsettled)
+    return AssayData(standing.counts(db, assay.plates), positions, unsettled)

@@ -5,7 +5,7 @@ from fastapi.responses import HTMLResponse
 
 from app.halts import service as halts
 from app.halts.service import HaltIn
-from app.observations import service as observations
+from app.observations import standing
 from app.reports.views import condition_views
 from app.web.access import CurrentUser, Db, TheCondition
 from app.web.pages import render
@@ -31,7 +31,7 @@ def undo_halt(condition: TheCondition, db: Db, user: CurrentUser) -> None:
 def halt_form(request: Request, condition: TheCondition, db: Db) -> HTMLResponse:
     (view,) = condition_views(db, [condition])
     day = max(condition.assay.day_to_count, math.floor(view.last_day) + 1)
-    sheet = observations.sheet(db, condition.plates, day)
+    sheet = standing.sheet(db, condition.plates, day)
     return render(
         request, "halt.html", assay=condition.assay, view=view, final_day=day, sheet=sheet
     )

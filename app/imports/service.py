@@ -17,6 +17,7 @@ from app.errors import InputError
 from app.imports.models import Import
 from app.imports.plain import read_plain_table
 from app.observations import service as observations
+from app.observations import standing
 from app.store import FileStore
 from app.survival.ledger import ConditionCounts, Method, PlateCounts, PlateLedger
 from app.survival.summary import Summary, observe
@@ -76,7 +77,7 @@ def read(store: FileStore, record: Import, table_assay: str | None, *, or_first:
 
 def preview(db: Session, table: Table, assay: Assay | None) -> Preview:
     existing = _conditions_by_name(assay) if assay else {}
-    stored = observations.standing(db, assay.plates) if assay else {}
+    stored = standing.counts(db, assay.plates) if assay else {}
     previews = []
     for incoming in _fitted(table, existing):
         condition = existing.get(names.key(incoming.name))

@@ -59,8 +59,10 @@ def alembic_config() -> Config:
 
 def _migrate(engine: Engine) -> None:
     with engine.begin() as connection:
-        # A server and a worker started together take turns, and a failed upgrade leaves no trace.
         is_sqlite = engine.dialect.name == "sqlite"
+        if is_sqlite:  # it alters a table by copying it and dropping the old one
+            connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
+        # A server and a worker started together take turns, and a failed upgrade leaves no trace.
         connection.exec_driver_sql(
             "BEGIN IMMEDIATE" if is_sqlite else "SELECT pg_advisory_xact_lock(1)"
         )
@@ -72,3 +74,4 @@ def _migrate(engine: Engine) -> None:
             raise InputError(
                 f"The database was made by a newer Wormcast, so it was left untouched ({error})"
             ) from error
+    engine.dispose()  # so that no later connection is without its foreign keys

@@ -54,12 +54,20 @@ class DeliveryState(StrEnum):
     OVERTAKEN = "overtaken"  # by a newer notice, before it could be sent
 
 
+class MailKind(StrEnum):
+    NOTICE = "notice"
+    DIGEST = "digest"
+    RESET = "reset"
+    TEST = "test"
+
+
 class Delivery(Record):
-    """One notice to one person, so that a refused address costs nobody else their mail."""
+    """One mail to one person, so that a refused address costs nobody else their mail."""
 
     __tablename__ = "deliveries"
 
-    notice_id: Mapped[int] = mapped_column(ForeignKey("notices.id"), index=True)
+    kind: Mapped[MailKind] = mapped_column(default=MailKind.NOTICE)
+    notice_id: Mapped[int | None] = mapped_column(ForeignKey("notices.id"), index=True)
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
     address: Mapped[str]
     message_id: Mapped[str]  # fixed in advance, so that a repeat after a crash is the same mail

@@ -1,26 +1,15 @@
-from enum import StrEnum
-
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.db import Record
+from app.db import Json, Record
 from app.survival.ledger import Method
-
-
-class CensorReason(StrEnum):
-    CRAWLED_OFF = "crawled off"
-    BURROWED = "burrowed"
-    BAGGED = "bagged"
-    RUPTURED = "ruptured"
-    KILLED = "killed in handling"
-    PLATE_LOST = "plate lost"
-    OTHER = "other"
 
 
 class Observation(Record):
     """Append-only. The newest row for a plate, day and method stands; older ones are history."""
 
     __tablename__ = "observations"
+    __table_args__ = (Index(None, "user_id", "plate_id"),)
 
     plate_id: Mapped[int] = mapped_column(ForeignKey("plates.id"), index=True)
     day: Mapped[float]
@@ -28,15 +17,18 @@ class Observation(Record):
     alive: Mapped[int | None]
     dead: Mapped[int | None]
     censored: Mapped[int | None]
-    censor_reason: Mapped[CensorReason | None]
+    censored_by_reason: Mapped[Json | None]  # worms by CensorReason
     confirmed: Mapped[bool] = mapped_column(default=False)
     missing: Mapped[int] = mapped_column(default=0)
     after_transfer: Mapped[bool] = mapped_column(default=False)
     retracted: Mapped[bool] = mapped_column(default=False)
+    blind: Mapped[bool] = mapped_column(default=False)  # typed by someone who saw only the code
     user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
     import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"))
 
     @property
     def numbers(self) -> str:
         given = {"alive": self.alive, "dead": self.dead, "censored": self.censored}
-        return ", ".join(f"{worms} {what}" for what, worms in given.items() if worms is not None)
+        text = ", ".join(f"{worms} {what}" for what, worms in given.items() if worms is not None)
+        reasons = [f"{worms} {why}" for why, worms in (self.censored_by_reason or {}).items()]
+        return f"{text} ({', '.join(reasons)})" if reasons else text

@@ -5,6 +5,7 @@ from fastapi.responses import HTMLResponse
 
 from app import limits
 from app.observations import service as observations
+from app.observations import standing
 from app.observations.schemas import CountIn, LedgerOut, VisitIn
 from app.web.access import CurrentUser, Db, TheAssay, ThePlate
 from app.web.pages import render
@@ -46,12 +47,12 @@ def retract_count(plate: ThePlate, day: PathDay, db: Db, user: CurrentUser) -> N
 def counts_form(request: Request, assay: TheAssay, db: Db, day: QueryDay = None) -> HTMLResponse:
     day = assay.day_to_count if day is None else day
     doubted = [plate for plate in assay.plates if plate.doubts]
-    ledgers = observations.ledgers(db, doubted)
+    ledgers = standing.ledgers(db, doubted)
     return render(
         request,
         "counts.html",
         assay=assay,
         day=day,
         doubts=[(plate, doubt) for plate in doubted for doubt in ledgers[plate.id].doubts],
-        sheet=observations.sheet(db, assay.plates, day),
+        sheet=standing.sheet(db, assay.plates, day),
     )

@@ -2,9 +2,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from app.observations.models import CensorReason
 from app.schemas import Day, Id, Input, Output, ShownDay, Worms
-from app.survival.ledger import Method
+from app.survival.ledger import CensorReason, Count, Method
 
 
 class Tally(Input):
@@ -13,14 +12,38 @@ class Tally(Input):
     alive: Worms | None = None
     dead: Worms | None = None
     censored: Worms | None = None
-    censor_reason: CensorReason | None = None
+    censor_reason: CensorReason | None = Field(None, description="For all the censored worms.")
+    censored_by_reason: dict[CensorReason, Worms] = Field(
+        {}, description="For worms censored for several reasons. `censored` defaults to their sum."
+    )
     confirmed: bool = Field(False, description="Take a surprising rise or fall as true.")
+    replaces: int | None = Field(
+        None,
+        description="The id of the count that you saw for that day, or 0 for none. "
+        "Refused if another has taken its place.",
+    )
 
     @model_validator(mode="after")
     def _needs_a_number(self) -> Self:
+        explained = sum(self.censored_by_reason.values())
+        if self.censored_by_reason and self.censor_reason:
+            raise ValueError("give censor_reason or censored_by_reason, not both")
+        if self.censored_by_reason and self.censored is None:
+            self.censored = explained
+        if explained > (self.censored or 0):
+            raise ValueError(f"the reasons add up to {explained}, more than censored")
         if self.alive is None and self.dead is None and self.censored is None:
             raise ValueError("give alive, or dead and censored")
         return self
+
+    def count(self, day: float) -> Count:
+        given = (
+            {self.censor_reason: self.censored} if self.censor_reason else self.censored_by_reason
+        )
+        reasons = tuple(sorted((reason, worms) for reason, worms in given.items() if worms))
+        return Count(
+            day, self.alive, self.dead, self.censored, confirmed=self.confirmed, reasons=reasons
+        )
 
 
 class CountIn(Tally):
@@ -29,9 +52,6 @@ class CountIn(Tally):
 
 class PlateTally(Tally):
     plate_id: Id
-    replaces: int | None = Field(
-        None, description="Send 0 to be refused if the plate has a count for that day already."
-    )
 
 
 class VisitIn(Input):

@@ -1,12 +1,7 @@
-"""Recording counts, and the ledgers that follow from them. Writers hold the assay's lock."""
+"""Recording counts. Writers hold the assay's lock."""
 
-import math
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from itertools import pairwise
-from statistics import median_low
-from typing import Any
+from dataclasses import asdict, replace
 
 from sqlalchemy import exists, insert, select, update
 from sqlalchemy.orm import Session
@@ -14,107 +9,42 @@ from sqlalchemy.orm import Session
 from app.accounts.models import User
 from app.assays import service as assays
 from app.assays.models import Plate
+from app.assays.permissions import is_blinded
+from app.assays.schedule import next_visit_day
+from app.audit import service as audit
 from app.captures.models import Capture
 from app.errors import ConflictError, InputError, NotFoundError
+from app.observations import standing
 from app.observations.models import Observation
 from app.observations.schemas import PlateTally, Tally
 from app.survival.ledger import Count, Method, PlateCounts, PlateLedger
-
-VISITS_THAT_SET_THE_PACE = 6
-TYPED_FIELDS = ("day", "alive", "dead", "censored", "confirmed")
-
-
-def standing(db: Session, plates: Sequence[Plate]) -> dict[int, PlateCounts]:
-    """The counts that stand for each plate, by its id."""
-    rows = db.execute(
-        select(
-            Observation.plate_id,
-            Observation.retracted,
-            Observation.day,
-            Observation.alive,
-            Observation.dead,
-            Observation.censored,
-            Observation.method,
-            Observation.confirmed,
-            Observation.missing,
-            Observation.after_transfer,
-        )
-        .where(Observation.plate_id.in_([plate.id for plate in plates]))
-        .order_by(Observation.id)
-    )
-    latest: dict[int, dict[tuple[float, Method], Count | None]] = defaultdict(dict)
-    fields: list[Any]
-    for plate_id, retracted, *fields in rows:
-        count = Count(*fields)
-        latest[plate_id][count.day, count.method] = None if retracted else count
-    return {
-        plate.id: PlateCounts(
-            plate.label,
-            plate.worms,
-            [count for count in latest[plate.id].values() if count],
-            plate.condition.assay.lost_as_dead,
-        )
-        for plate in plates
-    }
-
-
-def ledgers(db: Session, plates: Sequence[Plate]) -> dict[int, PlateLedger]:
-    return {plate_id: counts.ledger() for plate_id, counts in standing(db, plates).items()}
-
-
-@dataclass(frozen=True)
-class SheetLine:
-    before: PlateLedger
-    typed: Observation | None  # what already stands for the day
-    photographed: bool
-
-
-def sheet(db: Session, plates: Sequence[Plate], day: float) -> dict[int, SheetLine]:
-    """What a person needs beside each plate to count it on a day."""
-    counts = standing(db, plates)
-    typed = _typed_on(db, list(counts), day)
-    return {
-        plate_id: SheetLine(
-            plate.ledger(math.nextafter(day, -1)),
-            typed.get(plate_id),
-            any(count.method is Method.PHOTO for count in plate.counts),
-        )
-        for plate_id, plate in counts.items()
-    }
-
-
-def _typed_on(db: Session, plate_ids: Sequence[int], day: float) -> dict[int, Observation | None]:
-    that_day = select(Observation).filter_by(day=day, method=Method.HAND).order_by(Observation.id)
-    rows = db.scalars(that_day.where(Observation.plate_id.in_(plate_ids)))
-    return {row.plate_id: None if row.retracted else row for row in rows}
-
-
-def history(db: Session, plate: Plate) -> list[tuple[Observation, str | None]]:
-    """Everything that people entered for a plate, newest first, each with their name."""
-    rows = db.execute(
-        select(Observation, User.name)
-        .outerjoin(User)
-        .where(Observation.plate_id == plate.id, Observation.method == Method.HAND)
-        .order_by(Observation.id.desc())
-    )
-    return [(observation, name) for observation, name in rows]
+from app.wording import list_some
 
 
 def record(
     db: Session, day: float, tallies: Mapping[Plate, Tally], scored_by: User
 ) -> dict[int, PlateLedger]:
     """Store one day's counts by hand, all or none. A second count of a day replaces the first."""
-    rows = [
-        {
-            **tally.model_dump(include=set(Tally.model_fields)),
-            "plate_id": plate.id,
-            "day": day,
-            "method": Method.HAND,
-            "user_id": scored_by.id,
-        }
-        for plate, tally in tallies.items()
-    ]
-    return _store_hand_counts(db, list(tallies), rows)
+    if not tallies:
+        return {}
+    stood = standing.typed(db, list(tallies), day)
+    for plate, tally in tallies.items():
+        _refuse_unseen(db, plate, stood.get((plate.id, day)), tally.replaces)
+    assay = next(iter(tallies)).condition.assay
+    counts = {plate: [tally.count(day)] for plate, tally in tallies.items()}
+    ledgers = record_many(db, counts, scored_by.id, blind=is_blinded(assay, scored_by))
+    verb = "corrected" if stood else "counted"
+    audit.record(db, f"{verb} day {day:g} of {list_some([one.title for one in tallies])}", assay)
+    return ledgers
+
+
+def _refuse_unseen(db: Session, plate: Plate, stands: Observation | None, seen: int | None) -> None:
+    if stands and seen not in (None, stands.id):
+        by = f" by {db.get_one(User, stands.user_id).name}" if stands.user_id else ""
+        raise ConflictError(
+            f"{plate.bench_title} already has a count for day {stands.day:g}{by} that this form "
+            f"does not show ({stands.numbers}). Open that day again to change it"
+        )
 
 
 def record_visit(
@@ -127,12 +57,6 @@ def record_visit(
             raise InputError(f"Plate number {tally.plate_id} does not belong here")
         if by_plate.setdefault(plates[tally.plate_id], tally) is not tally:
             raise InputError(f"{plates[tally.plate_id].title} is given twice")
-    for plate_id, stands in _typed_on(db, [tally.plate_id for tally in tallies], day).items():
-        if stands and by_plate[plates[plate_id]].replaces not in (None, stands.id):
-            raise ConflictError(
-                f"{plates[plate_id].title} already has a count for day {day:g} that this form "
-                f"does not show ({stands.numbers}). Open that day again to change it"
-            )
     return record(db, day, by_plate, scored_by)
 
 
@@ -141,71 +65,105 @@ def record_many(
     counts: Mapping[Plate, Iterable[Count]],
     user_id: int | None,
     import_id: int | None = None,
-) -> None:
-    rows = [
-        {field: getattr(count, field) for field in TYPED_FIELDS}
-        | {"plate_id": plate.id, "method": Method.HAND, "user_id": user_id, "import_id": import_id}
-        for plate, plate_counts in counts.items()
-        for count in plate_counts
-    ]
-    _store_hand_counts(db, list(counts), rows)
-
-
-def _store_hand_counts(
-    db: Session, plates: Sequence[Plate], rows: list[dict[str, Any]]
+    *,
+    blind: bool = False,
 ) -> dict[int, PlateLedger]:
-    if not rows:
+    """Store typed counts of any days, all or none."""
+    entries = [(plate, count) for plate, plate_counts in counts.items() for count in plate_counts]
+    if not entries:
         return {}
-    by_id = {plate.id: plate for plate in plates}
-    stood = {(id_, count) for id_, plate in standing(db, plates).items() for count in plate.counts}
-    for row in rows:
-        refuse_after_halt(by_id[row["plate_id"]], row["day"])
-    changed = any(
-        (row["plate_id"], Count(**{field: row[field] for field in TYPED_FIELDS})) not in stood
-        for row in rows
-    )
+    for plate, count in entries:
+        refuse_past_the_end(plate, count.day)
+    before = standing.counts(db, list(counts))
+    stood = {(plate_id, count) for plate_id, plate in before.items() for count in plate.counts}
+    changed = any((plate.id, count) not in stood for plate, count in entries)
+    origin = {"method": Method.HAND, "user_id": user_id, "import_id": import_id, "blind": blind}
+    rows = [
+        {
+            "plate_id": plate.id,
+            "day": count.day,
+            "alive": count.alive,
+            "dead": count.dead,
+            "censored": count.censored,
+            "censored_by_reason": dict(count.reasons) or None,
+            "confirmed": count.confirmed,
+            **origin,
+        }
+        for plate, count in entries
+    ]
     db.execute(insert(Observation), rows, execution_options={"render_nulls": True})
-    settled = refresh(db, plates, counts_changed=changed)
-    entered = {(row["plate_id"], row["day"]) for row in rows if row["alive"] is None}
-    for plate_id, ledger in settled.items():
-        for doubt in ledger.doubts:
-            if (plate_id, doubt.day) in entered:
-                raise InputError(f"{by_id[plate_id].title}, day {doubt.day:g}: {doubt.reason}")
+    settled = refresh(db, list(counts), counts_changed=changed)
+    losses_only = {(plate.id, count.day) for plate, count in entries if count.alive is None}
+    for plate in counts:
+        for doubt in settled[plate.id].doubts:
+            if (plate.id, doubt.day) in losses_only:
+                raise InputError(f"{plate.bench_title}, day {doubt.day:g}: {doubt.reason}")
     return settled
 
 
-def refuse_after_halt(plate: Plate, day: float) -> None:
-    """Earlier days stay open to correction."""
-    last_day = plate.condition.halted_after_day
-    if last_day is not None and day > last_day:
-        raise ConflictError(f"{plate.condition.name} is halted. Undo the halt to add day {day:g}")
+def refuse_past_the_end(plate: Plate, day: float) -> None:
+    """After a halt or the loss of the plate, earlier days stay open to correction."""
+    condition = plate.condition
+    if condition.halted_after_day is not None and day > condition.halted_after_day:
+        halted = plate.bench_title if condition.assay.blind else condition.name
+        raise ConflictError(f"{halted} is halted. Undo the halt to add day {day:g}")
+    if not plate.counts_on(day):
+        state = "excluded" if plate.excluded else f"censored from day {plate.censored_from_day:g}"
+        raise ConflictError(f"{plate.bench_title} is {state}. Undo that to add day {day:g}")
 
 
 def confirm(db: Session, plate: Plate, day: float, user: User) -> None:
-    record_many(db, {plate: [replace(_hand_count(db, plate, day), confirmed=True)]}, user.id)
+    assay, count = plate.condition.assay, replace(_hand_count(db, plate, day), confirmed=True)
+    record_many(db, {plate: [count]}, user.id, blind=is_blinded(assay, user))
+    audit.record(db, f"confirmed day {day:g} of {plate.title}", assay)
 
 
-def retract(db: Session, plate: Plate, day: float, user: User) -> None:
+def retract(db: Session, plate: Plate, day: float, user: User, seen: int | None = None) -> None:
     _hand_count(db, plate, day)
-    db.add(
-        Observation(plate_id=plate.id, day=day, method=Method.HAND, retracted=True, user_id=user.id)
-    )
+    _refuse_unseen(db, plate, standing.typed(db, [plate], day)[plate.id, day], seen)
+    db.add(_retraction(plate, day, user))
     refresh(db, [plate])
+    audit.record(db, f"removed day {day:g} of {plate.title}", plate.condition.assay)
+
+
+def move_visit(db: Session, plates: Sequence[Plate], day: float, to_day: float, user: User) -> None:
+    """Give the typed counts of a day, which was entered wrongly, to the right one."""
+    moved = {plate_id: row for (plate_id, _), row in standing.typed(db, plates, day).items()}
+    if not moved:
+        raise NotFoundError(f"No plate has a typed count on day {day:g}")
+    plates = [plate for plate in plates if plate.id in moved]
+    taken = standing.typed(db, plates, to_day)
+    for plate in plates:
+        if (plate.id, to_day) in taken:
+            raise ConflictError(f"{plate.bench_title} already has a count for day {to_day:g}")
+    counts = {plate: [replace(_hand_count(db, plate, day), day=to_day)] for plate in plates}
+    db.add_all(_retraction(plate, day, user) for plate in plates)
+    db.flush()
+    record_many(db, counts, user.id, blind=all(row.blind for row in moved.values()))
+    audit.record(db, f"moved the counts of day {day:g} to {to_day:g}", plates[0].condition.assay)
+
+
+def _retraction(plate: Plate, day: float, user: User) -> Observation:
+    return Observation(
+        plate_id=plate.id, day=day, method=Method.HAND, retracted=True, user_id=user.id
+    )
 
 
 def _hand_count(db: Session, plate: Plate, day: float) -> Count:
-    for count in standing(db, [plate])[plate.id].counts:
+    for count in standing.counts(db, [plate])[plate.id].counts:
         if (count.day, count.method) == (day, Method.HAND):
             return count
-    raise NotFoundError(f"{plate.title} has no typed count on day {day:g}")
+    raise NotFoundError(f"{plate.bench_title} has no typed count on day {day:g}")
 
 
 def replace_photo_counts(db: Session, plate: Plate, counts: Sequence[Count]) -> None:
     """Append only what differs from the photo counts that stand."""
-    stood = standing(db, [plate])[plate.id].counts
+    stood = standing.counts(db, [plate])[plate.id].counts
     old = {count.day: count for count in stood if count.method is Method.PHOTO}
     news = [count for count in counts if old.pop(count.day, None) != count]
-    db.add_all(Observation(plate_id=plate.id, **asdict(count)) for count in news)
+    for fields in map(asdict, news):
+        del fields["reasons"]  # a photo gives none
+        db.add(Observation(plate_id=plate.id, **fields))
     db.add_all(
         Observation(plate_id=plate.id, day=day, method=Method.PHOTO, retracted=True) for day in old
     )
@@ -217,14 +175,14 @@ def refresh(
 ) -> dict[int, PlateLedger]:
     """Bring everything derived from the counts of these plates, all of one assay, up to date."""
     db.flush()
-    counted = standing(db, plates)
+    counted = standing.counts(db, plates)
     settled = {plate_id: counts.ledger() for plate_id, counts in counted.items()}
     for plate in plates:
-        ledger = settled[plate.id]
-        plate.alive, plate.doubts = ledger.alive, len(ledger.doubts)
-        plate.last_day = ledger.last_day if ledger.visits else None
+        ledger, assay = settled[plate.id], plate.condition.assay
+        plate.alive, plate.doubts = (0, 0) if plate.excluded else (ledger.alive, len(ledger.doubts))
         days = [count.day for count in counted[plate.id].counts]
-        plate.due_on = plate.condition.assay.date_of(_next_visit_day(days)) if days else None
+        plate.last_day = ledger.last_day if ledger.visits and days else None
+        plate.due_on = assay.date_of(next_visit_day(assay, days))
     _mark_overruled_captures(db, counted)
     if counts_changed:
         for condition in {plate.condition for plate in plates}:
@@ -232,13 +190,6 @@ def refresh(
     if plates:
         assays.changed(db, plates[0].condition.assay)
     return settled
-
-
-def _next_visit_day(days: Iterable[float]) -> float:
-    """The last visit plus the plate's usual gap."""
-    recent = sorted(set(map(int, days)))[-VISITS_THAT_SET_THE_PACE:]
-    gaps = [later - earlier for earlier, later in pairwise(recent)]
-    return recent[-1] + median_low(gaps or [1])
 
 
 def _mark_overruled_captures(db: Session, counted: Mapping[int, PlateCounts]) -> None:

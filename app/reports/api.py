@@ -12,9 +12,9 @@ from app.jobs import service as jobs
 from app.jobs.models import JobKind
 from app.notifications import service as notifications
 from app.notifications.models import DeliveryState, NoticeKind
-from app.observations import service as observations
+from app.observations import standing
 from app.observations.schemas import LedgerOut
-from app.reports.views import condition_views, plate_ledger
+from app.reports.views import condition_views
 from app.schemas import Output, ShownDay
 from app.survival.summary import ASSUMED_DEAD_NOTE, Summary
 from app.web.access import Db, PathId, TheAssay, TheCondition, ThePlate
@@ -99,8 +99,8 @@ def list_past_forecasts(condition: TheCondition, db: Db) -> list[Forecast]:
 @api.get("/plates/{plate_id}")
 def read_ledger(plate: ThePlate, db: Db) -> LedgerOut:
     """Each visit's deaths, with their method and the interval in which they happened."""
-    counts = observations.standing(db, [plate])[plate.id]
-    return LedgerOut.model_validate(plate_ledger(plate, counts))
+    counts = standing.counts(db, [plate])[plate.id]
+    return LedgerOut.model_validate(standing.reported(plate, counts))
 
 
 @api.get("/assays/{assay_id}/progress")

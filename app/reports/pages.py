@@ -12,7 +12,7 @@ from app.forecasts import service as forecasts
 from app.jobs import service as jobs
 from app.jobs.models import JobKind
 from app.notifications import service as notifications
-from app.observations import service as observations
+from app.observations import standing
 from app.reports import charts, views
 from app.reports.overview import overview
 from app.survival.summary import compare
@@ -95,7 +95,7 @@ def condition_page(request: Request, condition: TheCondition, db: Db) -> HTMLRes
 def plate_page(request: Request, plate: ThePlate, db: Db) -> HTMLResponse:
     work = _work(db, plate.condition.assay)
     photographed = captures.of_plate(db, plate.id)
-    ledger = views.plate_ledger(plate, observations.standing(db, [plate])[plate.id])
+    ledger = standing.reported(plate, standing.counts(db, [plate])[plate.id])
     return render(
         request,
         "plate.html",
@@ -106,5 +106,5 @@ def plate_page(request: Request, plate: ThePlate, db: Db) -> HTMLResponse:
         held=[(plate, capture) for capture in captures.held(db, [plate])],
         captures=photographed,
         photos={photo.id: photo for photo in captures.filed_photos(db, plate.id)},
-        history=observations.history(db, plate),
+        history=standing.history(db, plate),
     )

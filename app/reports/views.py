@@ -16,7 +16,7 @@ from app.forecasts.result import Forecast
 from app.forecasts.service import Outlook
 from app.halts import service as halts
 from app.halts.models import Halt
-from app.observations import service as observations
+from app.observations import standing
 from app.reports.overview import condition_state
 from app.survival.estimates import chance_of_at_least, life_table, restricted_mean
 from app.survival.ledger import Doubt, Method, PlateCounts, PlateLedger
@@ -49,7 +49,7 @@ class ConditionView:
 
     @property
     def last_day(self) -> float:
-        return max(ledger.last_day for ledger in self.ledgers.values())
+        return max((ledger.last_day for ledger in self.ledgers.values()), default=0)
 
     @property
     def forecast(self) -> Forecast | None:
@@ -82,8 +82,8 @@ class ConditionView:
 
 def condition_views(db: Session, conditions: Sequence[Condition]) -> list[ConditionView]:
     """The conditions must be of one assay."""
-    plates = {plate.id: plate for condition in conditions for plate in condition.plates}
-    counts = observations.standing(db, list(plates.values()))
+    plates = {plate.id: plate for one in conditions for plate in one.included_plates}
+    counts = standing.counts(db, list(plates.values()))
     outlooks = forecasts.current(db, conditions)
     standing_halts = halts.standing(db, conditions)
     held = defaultdict(list)
@@ -92,7 +92,8 @@ def condition_views(db: Session, conditions: Sequence[Condition]) -> list[Condit
         held[plate.condition_id].append((plate, capture))
     views = []
     for condition in conditions:
-        ledgers = {plate: plate_ledger(plate, counts[plate.id]) for plate in condition.plates}
+        included = condition.included_plates
+        ledgers = {plate: standing.reported(plate, counts[plate.id]) for plate in included}
         views.append(
             ConditionView(
                 condition,
@@ -100,16 +101,11 @@ def condition_views(db: Session, conditions: Sequence[Condition]) -> list[Condit
                 observe(list(ledgers.values())),
                 outlooks.get(condition.id),
                 standing_halts.get(condition.id),
-                _losses([counts[plate.id] for plate in condition.plates]),
+                _losses([counts[plate.id] for plate in included]),
                 held[condition.id],
             )
         )
     return views
-
-
-def plate_ledger(plate: Plate, counts: PlateCounts) -> PlateLedger:
-    ledger = counts.ledger()
-    return ledger.halted() if plate.condition.halted else ledger
 
 
 def _losses(plates: Sequence[PlateCounts]) -> Losses | None:

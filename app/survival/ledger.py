@@ -4,7 +4,7 @@ For every visit, start = dead so far + censored so far + alive.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
@@ -16,6 +16,19 @@ LARGEST_UNASKED_RISE = 2
 class Method(StrEnum):
     HAND = "hand"
     PHOTO = "photo"
+
+
+class CensorReason(StrEnum):
+    CRAWLED_OFF = "crawled off"
+    BURROWED = "burrowed"
+    BAGGED = "bagged"
+    RUPTURED = "ruptured"
+    KILLED = "killed in handling"
+    PLATE_LOST = "plate lost"
+    OTHER = "other"
+
+
+Reasons = tuple[tuple[CensorReason, int], ...]  # worms by reason; they may leave some unexplained
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +43,7 @@ class Count:
     confirmed: bool = False
     missing: int = 0  # the part of a photo's `alive` that is not in view, and not yet given up
     after_transfer: bool = False
+    reasons: Reasons = ()  # for `censored`
 
 
 @dataclass(slots=True)
@@ -46,6 +60,8 @@ class Visit:
     assumed_dead: int = 0  # the part of `dead` known only from a fall in a typed live count
     lost: int = 0  # the part of `censored` last seen in this visit's photo
     confirmed: bool = False
+    reasons: Reasons = ()  # for `censored`
+    dead_by_rule: Reasons = ()  # the part of `dead` typed as censored, which the assay counts so
 
     @property
     def repaired(self) -> bool:
@@ -78,9 +94,11 @@ class PlateLedger:
     def last_day(self) -> float:
         return self.visits[-1].day if self.visits else 0
 
-    def halted(self) -> "PlateLedger":
+    def halted(self, reason: CensorReason | None = None) -> "PlateLedger":
         """The same plate with its survivors censored at its last observation."""
         *earlier, last = self.visits or [Visit(0, alive=self.start)]
+        if reason and last.alive:
+            last = replace(last, reasons=(*last.reasons, (reason, last.alive)))
         last = replace(last, censored=last.censored + last.alive, alive=0, counted_alive=None)
         return replace(self, visits=[*earlier, last], missing=0)
 
@@ -91,6 +109,8 @@ class PlateCounts:
     start: int
     counts: Sequence[Count]  # at most one a day by each method, in any order
     lost_as_dead: bool = False  # how to count a worm that vanishes from the photos
+    dead_reasons: Collection[CensorReason] = ()  # those that the assay counts as deaths
+    censored_from_day: float | None = None  # when the plate was lost
 
     @property
     def losses_only(self) -> bool:
@@ -108,10 +128,13 @@ class PlateCounts:
     def ledger(self, as_of: float = math.inf) -> PlateLedger:
         """Settle the counts. Those after `as_of` are dropped first, so they repair nothing."""
         builder = _Builder(PlateLedger(self.label, self.start), self.lost_as_dead)
+        lost_on = math.inf if self.censored_from_day is None else self.censored_from_day
         for count in sorted(self.counts, key=lambda one: (one.day, one.method is Method.PHOTO)):
-            if count.day <= as_of:
+            if count.day <= as_of and count.day < lost_on:
                 builder.add(count)
-        return builder.finish()
+        ledger = builder.finish(self.dead_reasons)
+        is_lost = math.isfinite(lost_on) and lost_on <= as_of
+        return ledger.halted(CensorReason.PLATE_LOST) if is_lost else ledger
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,6 +173,7 @@ class _Builder:
             method=count.method,
             counted_alive=count.alive,
             confirmed=count.confirmed,
+            reasons=count.reasons,
         )
         if is_photo:
             self._add_photo(count, visit)
@@ -157,9 +181,11 @@ class _Builder:
             self._add_typed(count, visit)
         self.ledger.visits.append(visit)
 
-    def finish(self) -> PlateLedger:
+    def finish(self, dead_reasons: Collection[CensorReason]) -> PlateLedger:
         alive = self.ledger.start
         for visit in self.ledger.visits:
+            if visit.reasons:
+                _apply_reasons(visit, dead_reasons)
             alive -= visit.dead + visit.censored
             visit.alive = alive
         return self.ledger
@@ -293,6 +319,21 @@ class _Builder:
             visit.censored -= returned
             found -= returned
         return found
+
+
+def _apply_reasons(visit: Visit, dead_reasons: Collection[CensorReason]) -> None:
+    """A censored worm found again had left, so the reasons that a worm returns from go first."""
+    spare = max(sum(worms for _, worms in visit.reasons) - (visit.censored - visit.lost), 0)
+    kept = []
+    for reason, worms in sorted(visit.reasons, key=lambda one: list(CensorReason).index(one[0])):
+        returned = min(spare, worms)
+        spare -= returned
+        if worms > returned:
+            kept.append((reason, worms - returned))
+    visit.reasons = tuple(one for one in kept if one[0] not in dead_reasons)
+    visit.dead_by_rule = tuple(one for one in kept if one[0] in dead_reasons)
+    moved = sum(worms for _, worms in visit.dead_by_rule)
+    visit.dead, visit.censored = visit.dead + moved, visit.censored - moved
 
 
 def _last_proof_of_life(earlier: Sequence[Visit], method: Method) -> float:

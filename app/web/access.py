@@ -2,6 +2,7 @@
 
 import hmac
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Path, Query, Request
@@ -10,12 +11,14 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.accounts import service as accounts
-from app.accounts.models import TokenKind, User
+from app.accounts.models import Role, TokenKind, User
+from app.assays import permissions
 from app.assays import service as assays
 from app.assays.models import Assay, Condition, Plate
+from app.audit.service import ACTOR
 from app.captures.models import Capture
 from app.db import require
-from app.errors import NotFoundError
+from app.errors import ForbiddenError, NotFoundError
 from app.jobs.service import WAKE_DISPATCHER
 from app.lab.service import Lab
 from app.schemas import MAX_ID
@@ -58,6 +61,23 @@ def check_csrf(request: Request, given: str) -> None:
         raise HTTPException(403, "This form has expired. Reload the page and try again")
 
 
+@dataclass(frozen=True)
+class Viewer:
+    """Who a page is for. Not the row, since an error page is drawn after the rollback."""
+
+    id: int
+    name: str
+    role: Role
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role is Role.ADMIN
+
+    @property
+    def can_edit(self) -> bool:
+        return self.role is not Role.READ_ONLY
+
+
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
@@ -71,7 +91,8 @@ def _current_user(request: Request, db: Db, bearer: Bearer) -> User:
     if user is None:
         cause = "That token is not valid" if bearer else "Sign in, or send a bearer token"
         raise HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})
-    request.state.user_name = user.name
+    request.state.viewer = Viewer(user.id, user.name, user.role)
+    db.info[ACTOR] = user.id
     return user
 
 
@@ -83,31 +104,56 @@ def _writes(request: Request) -> bool:
     return request.method not in ("GET", "HEAD")
 
 
-def _assay(request: Request, db: Db, assay_id: PathId) -> Assay:
+async def _may_edit(request: Request, user: CurrentUser) -> None:
+    if _writes(request) and user.role is Role.READ_ONLY:
+        raise ForbiddenError("Your account is read-only. An admin can change that")
+
+
+async def _is_admin(user: CurrentUser) -> None:
+    if not user.is_admin:
+        raise ForbiddenError("Only an admin can do this")
+
+
+editors_write = Depends(_may_edit)
+admins_only = Depends(_is_admin)
+
+
+def _assay(request: Request, db: Db, user: CurrentUser, assay_id: PathId) -> Assay:
     """Locked against other writers unless the request only reads."""
-    return assays.load(db, assay_id, for_writing=_writes(request))
+    return permissions.load_for(db, user, assay_id, for_writing=_writes(request))
 
 
-def _condition(request: Request, db: Db, condition_id: PathId) -> Condition:
+def _assay_even_if_finished(db: Db, user: CurrentUser, assay_id: PathId) -> Assay:
+    """For a change that leaves the data as it is."""
+    assay = assays.load(db, assay_id, for_writing=True)
+    permissions.check_open(assay, user)
+    return assay
+
+
+def _condition(request: Request, db: Db, user: CurrentUser, condition_id: PathId) -> Condition:
     assay_id = db.scalar(select(Condition.assay_id).where(Condition.id == condition_id))
     if assay_id is None:
         raise NotFoundError(f"There is no condition number {condition_id}")
-    assay = _assay(request, db, assay_id)
+    assay = _assay(request, db, user, assay_id)
     return next(condition for condition in assay.conditions if condition.id == condition_id)
 
 
-def _plate(request: Request, db: Db, plate_id: PathId) -> Plate:
-    return assays.load_plate(db, plate_id, for_writing=_writes(request))
+def _plate(request: Request, db: Db, user: CurrentUser, plate_id: PathId) -> Plate:
+    assay = _assay(request, db, user, assays.assay_id_of_plate(db, plate_id))
+    return next(plate for plate in assay.plates if plate.id == plate_id)
 
 
-def _capture(request: Request, db: Db, capture_id: PathId) -> tuple[Plate, Capture]:
+def _capture(
+    request: Request, db: Db, user: CurrentUser, capture_id: PathId
+) -> tuple[Plate, Capture]:
     capture = require(db, Capture, capture_id)
-    plate = _plate(request, db, capture.plate_id)
+    plate = _plate(request, db, user, capture.plate_id)
     db.refresh(capture)
     return plate, capture
 
 
 TheAssay = Annotated[Assay, Depends(_assay)]
+TheAssayEvenIfFinished = Annotated[Assay, Depends(_assay_even_if_finished)]
 TheCondition = Annotated[Condition, Depends(_condition)]
 ThePlate = Annotated[Plate, Depends(_plate)]
 TheCapture = Annotated[tuple[Plate, Capture], Depends(_capture)]

@@ -14,7 +14,7 @@ def render(request: Request, template: str, status: int = 200, **context: object
     secret = request.cookies.get(SESSION_COOKIE) or new_secret()
     page = templates.get_template(template).render(
         csrf_token=csrf_token(secret),
-        user_name=getattr(request.state, "user_name", None),
+        viewer=getattr(request.state, "viewer", None),
         path=request.url.path,
         **context,
     )

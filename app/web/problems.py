@@ -11,10 +11,10 @@ from fastapi.responses import JSONResponse, RedirectResponse, Response
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from app.errors import ConflictError, InputError, NotFoundError, TooLargeError
+from app.errors import ConflictError, ForbiddenError, InputError, NotFoundError, TooLargeError
 from app.web.pages import render
 
-STATUSES = {NotFoundError: 404, ConflictError: 409, TooLargeError: 413}
+STATUSES = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, TooLargeError: 413}
 MOST_FAULTS_NAMED = 3
 
 

@@ -1,0 +1,8 @@
+"""Keep how each import was read"""
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    pass
