@@ -6,33 +6,32 @@ from typing import TYPE_CHECKING
 import click
 
 from app.errors import InputError
+from app.survival.ledger import ConditionCounts
 from app.wording import p_value, plural
 from cli.forecast import method_options
 from cli.output import json_option, print_json, print_table, progress
-from cli.tables import confirm_rises_option, load_conditions, table_argument
+from cli.tables import table_options
 
 if TYPE_CHECKING:
     from app.forecasts.backtest_result import BacktestReport, BacktestSummary, ConditionReplay
 
 
 @click.command()
-@table_argument
+@table_options
 @method_options
-@confirm_rises_option
 @json_option
 def backtest(
-    table: Path,
+    conditions: list[ConditionCounts],
     method: str,
     control: str | None,
     tolerance: float | None,
     weights: Path | None,
-    confirm_rises: bool,
     as_json: bool,
 ) -> None:
     """Replay the finished assays in TABLE, and score the forecasts and halts."""
     from workers.forecasting.assays import by_assay
 
-    assays = by_assay(load_conditions(table, confirm_rises), control)
+    assays = by_assay(conditions, control)
 
     from app.forecasts.result import DEFAULT_TOLERANCE, ForecastMethod
     from workers.forecasting.backtest import backtest_with
@@ -46,9 +45,7 @@ def backtest(
     )
     if not report.conditions:
         first = report.skipped[0]
-        raise InputError(
-            f"no condition of {table.name} can be replayed. {first.name}: {first.reason}"
-        )
+        raise InputError(f"no condition of the table can be replayed. {first.name}: {first.reason}")
     if as_json:
         print_json(report.model_dump(mode="json"))
     else:

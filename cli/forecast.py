@@ -11,7 +11,7 @@ from app import limits, names
 from app.errors import InputError
 from app.survival.ledger import ConditionCounts
 from cli.output import json_option, print_json, print_table, progress
-from cli.tables import confirm_rises_option, load_conditions, read_limited, settled, table_argument
+from cli.tables import read_limited, settled, table_options
 
 if TYPE_CHECKING:
     from app.forecasts.result import Forecast, Interval, Positions
@@ -54,7 +54,7 @@ def method_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @click.command()
-@table_argument
+@table_options
 @click.option("--positions", type=existing_file, help="A table of condition, plate, day, x, y.")
 @click.option(
     "--as-of",
@@ -64,24 +64,21 @@ def method_options(command: Callable[..., Any]) -> Callable[..., Any]:
     help="Drop everything after this day.  [default: each condition's last day]",
 )
 @method_options
-@confirm_rises_option
 @json_option
 def forecast(
-    table: Path,
+    conditions: list[ConditionCounts],
     positions: Path | None,
     as_of: float | None,
     method: str,
     control: str | None,
     tolerance: float | None,
     weights: Path | None,
-    confirm_rises: bool,
     as_json: bool,
 ) -> None:
     """Forecast the rest of each survival curve in TABLE, and say whether to halt."""
     from app.forecasts.result import DEFAULT_TOLERANCE, Cohort, ForecastMethod
     from workers.forecasting.assays import by_assay
 
-    conditions = load_conditions(table, confirm_rises)
     seen = _match_positions(positions, conditions) if positions else {}
     assays = {
         arms[0].assay: [

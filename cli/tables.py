@@ -1,7 +1,10 @@
 """The table argument that `stats`, `forecast` and `backtest` share."""
 
 import math
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -29,6 +32,16 @@ def load_conditions(path: Path, confirm_rises: bool) -> list[ConditionCounts]:
     from app.imports.plain import read_plain_table
 
     return read_plain_table(read_limited(path), path.name, confirm_rises=confirm_rises)
+
+
+def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds TABLE and the options for reading it. The command gets the table as `conditions`."""
+
+    @wraps(command)
+    def with_conditions(table: Path, confirm_rises: bool, **others: Any) -> Any:
+        return command(conditions=load_conditions(table, confirm_rises), **others)
+
+    return table_argument(confirm_rises_option(with_conditions))
 
 
 def settled(condition: ConditionCounts, as_of: float = math.inf) -> list[PlateLedger]:
