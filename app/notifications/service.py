@@ -122,7 +122,7 @@ def posted(
     if conditions is not None:
         query = query.where(Condition.id.in_([condition.id for condition in conditions]))
     notices = db.execute(query).all()
-    deliveries: dict[int, list[Delivery]] = defaultdict(list)
+    deliveries: dict[int | None, list[Delivery]] = defaultdict(list)
     theirs = Delivery.notice_id.in_([notice.id for notice, _ in notices])
     for delivery in db.scalars(select(Delivery).where(theirs).order_by(Delivery.id)):
         deliveries[delivery.notice_id].append(delivery)

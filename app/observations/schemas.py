@@ -37,9 +37,9 @@ class Tally(Input):
         return self
 
     def count(self, day: float) -> Count:
-        given = (
-            {self.censor_reason: self.censored} if self.censor_reason else self.censored_by_reason
-        )
+        given = self.censored_by_reason
+        if self.censor_reason:
+            given = {self.censor_reason: self.censored or 0}
         reasons = tuple(sorted((reason, worms) for reason, worms in given.items() if worms))
         return Count(
             day, self.alive, self.dead, self.censored, confirmed=self.confirmed, reasons=reasons

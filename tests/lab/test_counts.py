@@ -38,7 +38,7 @@ def test_both_kinds_of_count_share_a_curve_in_any_order(ada):
     ada.count(1, 6, alive=3)
     ada.count(1, 2, dead=2, censored=2, censor_reason="bagged")
     assert curve(ada) == [(2, 0.8), (6, 0.4)]
-    assert "2 censored (bagged)" in ada.page("/plates/1")
+    assert "2 censored (2 bagged)" in ada.page("/plates/1")
 
 
 @pytest.mark.parametrize(
