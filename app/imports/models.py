@@ -3,7 +3,7 @@ from datetime import datetime
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.db import Record
+from app.db import Json, Record
 
 
 class Import(Record):
@@ -14,4 +14,5 @@ class Import(Record):
     sha256: Mapped[str]
     name: Mapped[str]
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    reading: Mapped[Json | None]  # the uploader's choices, as a Reading
     confirmed_at: Mapped[datetime | None]

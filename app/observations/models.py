@@ -1,4 +1,4 @@
-from sqlalchemy import ForeignKey, Index
+from sqlalchemy import ForeignKey, Index, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.db import Json, Record
@@ -21,6 +21,7 @@ class Observation(Record):
     confirmed: Mapped[bool] = mapped_column(default=False)
     missing: Mapped[int] = mapped_column(default=0)
     after_transfer: Mapped[bool] = mapped_column(default=False)
+    by_camera: Mapped[bool] = mapped_column(default=False, server_default=false())  # if imported
     retracted: Mapped[bool] = mapped_column(default=False)
     blind: Mapped[bool] = mapped_column(default=False)  # typed by someone who saw only the code
     user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))

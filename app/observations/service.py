@@ -87,6 +87,7 @@ def record_many(
             "censored": count.censored,
             "censored_by_reason": dict(count.reasons) or None,
             "confirmed": count.confirmed,
+            "by_camera": count.by_camera,
             **origin,
         }
         for plate, count in entries

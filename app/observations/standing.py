@@ -31,6 +31,7 @@ def counts(db: Session, plates: Sequence[Plate]) -> dict[int, PlateCounts]:
             Observation.confirmed,
             Observation.missing,
             Observation.after_transfer,
+            Observation.by_camera,
         )
         .where(Observation.plate_id.in_([plate.id for plate in plates]))
         .order_by(Observation.id)

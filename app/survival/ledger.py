@@ -43,6 +43,7 @@ class Count:
     confirmed: bool = False
     missing: int = 0  # the part of a photo's `alive` that is not in view, and not yet given up
     after_transfer: bool = False
+    by_camera: bool = False  # entered as numbers, but first counted from photos
     reasons: Reasons = ()  # for `censored`
 
 
@@ -167,10 +168,11 @@ class _Builder:
         if doubt := self._photo_doubt(count) if is_photo else self._doubt(count):
             self.ledger.doubts.append(doubt)
             return
+        method = Method.PHOTO if count.by_camera else count.method
         visit = Visit(
             count.day,
-            died_after_day=_last_proof_of_life(self.ledger.visits, count.method),
-            method=count.method,
+            died_after_day=_last_proof_of_life(self.ledger.visits, method),
+            method=method,
             counted_alive=count.alive,
             confirmed=count.confirmed,
             reasons=count.reasons,
