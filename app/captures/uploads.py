@@ -1,9 +1,9 @@
 """Taking in a photo: check it, keep the original, and guess where it belongs."""
 
+import re
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from threading import BoundedSemaphore
 from typing import BinaryIO, Literal
 
 from sqlalchemy import select
@@ -14,18 +14,16 @@ from app.accounts.models import User
 from app.assays.models import Assay
 from app.captures.models import Photo
 from app.captures.naming import ConditionNames, read_filing
-from app.images import previews
-from app.images.frames import open_capture
+from app.errors import InputError
+from app.images import previews, rendering
 from app.jobs import service as jobs
 from app.jobs.models import JobKind
 from app.store import FileStore
 
 LONGEST_PATH = 500
+LEAVES_ITS_FOLDER = re.compile(r"^[/\\]|^[A-Za-z]:[/\\]|(^|[/\\])\.\.([/\\]|$)")
 
 PreviewSize = Literal["thumbnail", "full"]
-
-# A large photo takes hundreds of megabytes to decode, and a browser sends six at once.
-_decoding = BoundedSemaphore(2)
 
 
 @dataclass(frozen=True)
@@ -40,12 +38,13 @@ class Received:
 def receive(store: FileStore, source: BinaryIO, name: str) -> Received:
     """The slow part, which needs no database and so holds no lock."""
     name = names.tidy(name)[-LONGEST_PATH:] or "unnamed"
-    with store.receive(source) as incoming, _decoding:
-        first = open_capture(incoming.path, name, previews.THUMBNAIL_PX)[0]
-        thumbnail = previews.to_jpeg(first.picture, previews.THUMBNAIL_PX)
-        store.save_preview(incoming.sha256, "thumbnail", thumbnail)
+    if LEAVES_ITS_FOLDER.search(name):
+        raise InputError(f'{name}: a name may hold folders, but not ".." or a path from the root')
+    with store.receive(source) as incoming:
+        thumbnail = rendering.render(incoming.path, name, previews.THUMBNAIL_PX)
+        store.save_preview(incoming.sha256, "thumbnail", thumbnail.jpeg)
         store.keep(incoming)
-    return Received(incoming.sha256, name, *first.size, first.taken_on)
+    return Received(incoming.sha256, name, *thumbnail.photo_size, thumbnail.taken_on)
 
 
 def stage(db: Session, assay: Assay, received: Received, user: User | None) -> tuple[Photo, bool]:
@@ -75,8 +74,7 @@ def stage(db: Session, assay: Assay, received: Received, user: User | None) -> t
 def preview(store: FileStore, photo: Photo, size: PreviewSize) -> Path:
     path = store.preview(photo.sha256, size)
     if not path.exists():
-        with _decoding:
-            picture = open_capture(store.original(photo.sha256), photo.name)[0].picture
-            longest_px = previews.THUMBNAIL_PX if size == "thumbnail" else None
-            store.save_preview(photo.sha256, size, previews.to_jpeg(picture, longest_px))
+        longest_px = previews.THUMBNAIL_PX if size == "thumbnail" else None
+        rendered = rendering.render(store.original(photo.sha256), photo.name, longest_px)
+        store.save_preview(photo.sha256, size, rendered.jpeg)
     return path

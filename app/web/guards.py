@@ -1,12 +1,17 @@
-"""What holds for every request: a cap on its size, and the headers of its answer."""
+"""What holds for every request: a cap on its size, who may upload, and its answer's headers."""
 
 import re
 
-from fastapi import HTTPException
-from starlette.datastructures import Headers, MutableHeaders
+from fastapi import HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.security.utils import get_authorization_scheme_param
+from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import limits
+from app.accounts import service as accounts
+from app.accounts.models import Role, TokenKind
+from app.web.access import SESSION_COOKIE
 
 HEADERS = {
     # Plotly writes inline styles, and saves a chart through a blob.
@@ -32,13 +37,19 @@ class Guards:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
+        request = Request(scope)
         uploads = (most for path, most in UPLOADS.items() if path.fullmatch(scope["path"]))
         most = next(uploads, limits.MAX_FORM_BYTES)
-        stated = int(Headers(scope=scope).get("content-length", 0))
+        stated = int(request.headers.get("content-length", 0))
         received = 0
+        # A body is stored before its route asks who sent it. Given none, the route refuses at once.
+        is_upload = most > limits.MAX_FORM_BYTES and request.method != "GET"
+        is_withheld = is_upload and not await run_in_threadpool(_may_upload, request)
 
         async def receive_within_limit() -> Message:
             nonlocal received
+            if is_withheld:
+                return {"type": "http.request"}
             if max(stated, received) > most + MULTIPART_SLACK_BYTES:
                 raise HTTPException(413, f"This upload is larger than {most // 2**20} MB")
             message = await receive()
@@ -53,3 +64,13 @@ class Guards:
             await send(message)
 
         return await self.app(scope, receive_within_limit, send_with_headers)
+
+
+def _may_upload(request: Request) -> bool:
+    scheme, token = get_authorization_scheme_param(request.headers.get("authorization"))
+    with request.app.state.lab.sessions() as db:
+        if scheme.lower() == "bearer" and token:
+            user = accounts.holder(db, token, TokenKind.API)
+        else:
+            user = accounts.holder(db, request.cookies.get(SESSION_COOKIE, ""), TokenKind.BROWSER)
+    return user is not None and user.role is not Role.READ_ONLY

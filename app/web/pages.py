@@ -25,11 +25,13 @@ def render(request: Request, template: str, status: int = 200, **context: object
 
 
 def set_session_cookie(request: Request, response: Response, secret: str) -> None:
+    """Behind a proxy a request comes as plain HTTP, so the lab's own address counts too."""
+    base_url = request.app.state.lab.settings.base_url
     response.set_cookie(
         SESSION_COOKIE,
         secret,
         max_age=int(LIFETIMES[TokenKind.BROWSER].total_seconds()),
         httponly=True,
         samesite="lax",
-        secure=request.url.scheme == "https",
+        secure="https" in (request.url.scheme, base_url and base_url.scheme),
     )

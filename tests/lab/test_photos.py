@@ -61,7 +61,7 @@ def test_one_photo_cannot_count_as_two_days(ada, files):
 
 def test_the_original_is_kept_untouched_whatever_its_name(lab, ada, files):
     ada.assay()
-    photo = ada.photo(1, 1, files[1], name='../../"evil";.png')
+    photo = ada.photo(1, 1, files[1], name='a/b/"evil";.png')
     download = ada.http.get(f"/api/photos/{photo['id']}/original")
     assert download.content == files[1]
     assert "/" not in download.headers["content-disposition"]
