@@ -78,7 +78,8 @@ def connect(url: URL) -> Engine:
     """
     # No cap on connections: a request holds one while it waits for a thread, which can deadlock.
     if url.get_backend_name() != "sqlite":
-        return create_engine(url, pool_pre_ping=True, max_overflow=-1)
+        options = {"connect_timeout": 10}
+        return create_engine(url, connect_args=options, pool_pre_ping=True, max_overflow=-1)
     engine = create_engine(url, connect_args={"timeout": 60}, max_overflow=-1)
     event.listen(engine, "connect", _configure_sqlite)
     return engine

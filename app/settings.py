@@ -18,10 +18,11 @@ class Settings(BaseSettings):
     # Not the working folder: starting from another one would look like losing every assay.
     data_dir: Path = Field(default_factory=lambda: Path.home() / "wormcast-data")
     database_url: str | None = None
-    broker_url: str | None = None
+    broker_url: str | None = Field(default=None, pattern=r"^[\w+]+://")
     smtp_url: SmtpUrl | None = None
     mail_from: str = "Wormcast <wormcast@localhost>"
     base_url: HttpUrl | None = None
+    time_zone: str | None = None
     notice_delay_seconds: float = Field(default=10, ge=0, le=86_400)
 
     @property
@@ -31,6 +32,14 @@ class Settings(BaseSettings):
         url = make_url(self.database_url)
         is_postgres = url.drivername in ("postgres", "postgresql")
         return url.set(drivername="postgresql+psycopg") if is_postgres else url
+
+    @property
+    def database_place(self) -> str:
+        """For people, so without its password."""
+        url = self.database
+        if url.get_backend_name() == "sqlite":
+            return str(url.database)
+        return f"{url.host or 'localhost'}/{url.database}"
 
     @property
     def queue_file(self) -> Path:

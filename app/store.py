@@ -1,13 +1,19 @@
 """Uploaded files, kept untouched under their SHA-256."""
 
+import errno
 import hashlib
 import os
+import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO
+from typing import IO
+
+MOST_RESERVED_BYTES = 100 * 2**20
+LEFTOVER_AFTER_SECONDS = 86_400
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,7 @@ class FileStore:
         return self.root / "previews" / sha256[:2] / f"{sha256}-{size}.jpg"
 
     @contextmanager
-    def receive(self, source: BinaryIO) -> Iterator[Incoming]:
+    def receive(self, source: IO[bytes]) -> Iterator[Incoming]:
         """Hold a file for checking. It is gone afterwards unless it was kept."""
         digest = hashlib.sha256()
         with self.scratch() as path:
@@ -35,18 +41,26 @@ class FileStore:
                 while chunk := source.read(1 << 20):
                     digest.update(chunk)
                     file.write(chunk)
+            if self.is_nearly_full():
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.root))
             yield Incoming(path, digest.hexdigest())
+
+    def is_nearly_full(self) -> bool:
+        """Files leave the last of the disk to the database, so that counts can still be saved."""
+        disk = shutil.disk_usage(self.root)
+        return disk.free < min(MOST_RESERVED_BYTES, disk.total // 20)
 
     def keep(self, incoming: Incoming) -> None:
         """On disk for good before the database names it."""
-        with incoming.path.open("rb+") as file:
-            os.fsync(file.fileno())
-        _move(incoming.path, self.original(incoming.sha256))
+        move_for_good(incoming.path, self.original(incoming.sha256))
+
+    def originals(self) -> list[str]:
+        return sorted(path.name for path in self.root.glob(f"originals/??/{'[0-9a-f]' * 64}"))
 
     def save_preview(self, sha256: str, size: str, jpeg: bytes) -> None:
         with self.scratch() as path:
             path.write_bytes(jpeg)
-            _move(path, self.preview(sha256, size))
+            move_for_good(path, self.preview(sha256, size))
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -56,7 +70,23 @@ class FileStore:
         with TemporaryDirectory(dir=incoming) as folder:
             yield Path(folder) / "file"
 
+    def clear_leftovers(self) -> None:
+        """What a killed process had in hand."""
+        for folder in self.root.glob("incoming/*"):
+            with suppress(FileNotFoundError):
+                if folder.stat().st_mtime < time.time() - LEFTOVER_AFTER_SECONDS:
+                    shutil.rmtree(folder)
 
-def _move(source: Path, target: Path) -> None:
+
+def move_for_good(source: Path, target: Path) -> None:
+    """After a power cut the target is either whole or absent, and whole once this has returned."""
+    with source.open("rb+") as file:
+        os.fsync(file.fileno())
     target.parent.mkdir(parents=True, exist_ok=True)
     source.replace(target)
+    with suppress(OSError):  # Windows, and some network drives, cannot sync a folder
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

@@ -1,23 +1,32 @@
-"""`wormcast serve` and `wormcast worker`."""
+"""The commands that keep running: `wormcast serve`, `worker` and `scheduler`."""
 
-import logging
 import os
 import signal
 import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from app.errors import InputError
+from app.jobs.queues import Queue
 from cli.lab import data_dir_option, open_data_dir
+
+if TYPE_CHECKING:
+    from app.lab.service import Lab
 
 RESTART_PAUSE_SECONDS = 2
 SHUTDOWN_SECONDS = 5
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+check_option = click.option(
+    "--check", is_flag=True, help="Start nothing, and fail unless one is running on this machine."
+)
 
 
 @click.command()
@@ -30,18 +39,16 @@ def serve(host: str, port: int, data_dir: Path | None, no_worker: bool) -> None:
     import uvicorn
 
     from app.accounts import service as accounts
-    from app.jobs import service as jobs
+    from app.jobs.housekeeping import housekeeping
     from app.lab.service import remember_address
     from app.main import create_app
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     listener = _listen(host, port)
-    lab = open_data_dir(data_dir)
+    lab = _start(data_dir)
     app = create_app(lab)
     app.state.broker.prepare()
     with lab.sessions.begin() as db:
         remember_address(db, _address(host, listener.getsockname()[1]))
-        jobs.mark_unsent(db)  # the broker may have lost them while nothing ran
         address = lab.address(db)
         lines = [f"Wormcast is at {address}, with its data in {lab.settings.data_dir}"]
         if not accounts.anyone_can_sign_in(db):
@@ -49,10 +56,18 @@ def serve(host: str, port: int, data_dir: Path | None, no_worker: bool) -> None:
     click.echo("\n".join(lines))
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=SHUTDOWN_SECONDS)
     # Uvicorn raises the signal again once it has stopped, and the worker must still be ended.
-    for stop in (signal.SIGINT, signal.SIGTERM):
+    for stop in STOP_SIGNALS:
         signal.signal(stop, lambda *_: sys.exit(0))
-    with nullcontext() if no_worker else _supervised_worker(lab.settings.data_dir):
+    workers = nullcontext() if no_worker else _supervised_worker(lab.settings.data_dir)
+    with housekeeping(lab).running(), workers:
         uvicorn.Server(config).run([listener])
+
+
+def _start(data_dir: Path | None) -> "Lab":
+    from app.lab.service import log_to_stderr
+
+    log_to_stderr()
+    return open_data_dir(data_dir)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -105,19 +120,72 @@ def _supervised_worker(data_dir: Path) -> Iterator[None]:
 
 @click.command()
 @data_dir_option
+@click.option(
+    "--queue",
+    "names",
+    multiple=True,
+    type=click.Choice([queue.value for queue in Queue]),
+    help="Serve this queue only. Give it again for another.  [default: all]",
+)
+@check_option
 @click.option("--attached", is_flag=True, hidden=True)
-def worker(data_dir: Path | None, attached: bool) -> None:
-    """Run a worker alone."""
+def worker(data_dir: Path | None, names: tuple[str, ...], check: bool, attached: bool) -> None:
+    """Run a worker alone: a process for each queue."""
+    queues = [Queue(name) for name in names] or list(Queue)
+    if check:
+        _check_running(data_dir, queues)
+        return
+    stop = threading.Event()
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: stop.set())
     if attached:
-        threading.Thread(target=_exit_when_stdin_closes, daemon=True).start()
-    lab = open_data_dir(data_dir)
+        threading.Thread(target=_stop_when_stdin_closes, args=[stop], daemon=True).start()
+    lab = _start(data_dir)
 
     from workers.worker import work
 
-    work(lab)
+    work(lab, queues, stop)
 
 
-def _exit_when_stdin_closes() -> None:
-    """No need to finish the job in hand: it is one transaction, and will be run again."""
+def _stop_when_stdin_closes(stop: threading.Event) -> None:
     os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
+    stop.set()
+
+
+@click.command()
+@data_dir_option
+@check_option
+def scheduler(data_dir: Path | None, check: bool) -> None:
+    """Send due jobs and digests, even while no web server is running."""
+    from app.jobs import roster
+    from app.jobs.broker import Broker
+    from app.jobs.housekeeping import housekeeping
+
+    if check:
+        _check_running(data_dir, [None])
+        return
+    lab, key = _start(data_dir), roster.new_key()
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: sys.exit(0))
+    roster.keep_reporting(lab, key, None)
+    broker = Broker(lab)
+    broker.prepare()
+    try:
+        with broker.sweeping():
+            housekeeping(lab).run()
+    finally:
+        with lab.sessions.begin() as db:
+            roster.leave(db, key)
+
+
+def _check_running(data_dir: Path | None, queues: Sequence[Queue | None]) -> None:
+    from app.jobs import roster
+    from app.lab.service import naming_database_faults, open_as_it_is
+    from app.settings import load_settings
+
+    with naming_database_faults(), open_as_it_is(load_settings(data_dir)).sessions.begin() as db:
+        served = {one.queue for one in roster.alive_here(db)}
+    for queue in queues:
+        if queue not in served:
+            what = f"worker for {queue}" if queue else "scheduler"
+            raise InputError(f"No {what} is running on this machine")

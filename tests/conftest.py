@@ -13,6 +13,57 @@ settings.load_profile("seeded")
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 WORMCAST = str(Path(sys.executable).with_name("wormcast"))
+DATABASES = {"sqlite": ["sqlite"], "postgres": ["postgres"], "both": ["sqlite", "postgres"]}
+
+# Tests never touch the database, queue or mail server that this shell may be set up for.
+for variable in [name for name in os.environ if name.startswith("WORMCAST_")]:
+    del os.environ[variable]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--database", choices=DATABASES, default="sqlite", help="What labs run on.")
+
+
+def pytest_generate_tests(metafunc):
+    if {"database", "server"} & set(metafunc.fixturenames):
+        kinds = DATABASES[metafunc.config.getoption("database")]
+        metafunc.parametrize("database_kind", kinds, indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def database_kind(request, monkeypatch):
+    """Sets the environment, so that the test's labs, servers and commands share one database."""
+    kind = getattr(request, "param", None)
+    if kind != "postgres":
+        yield kind
+        return
+    postgres = request.getfixturevalue("postgres")
+    url = postgres.create_migrated()
+    monkeypatch.setenv("WORMCAST_DATABASE_URL", url)
+    yield kind
+    postgres.drop(url)
+
+
+@pytest.fixture
+def database(database_kind):
+    """Ask for this, or for `lab` or `server`, to run on each database that `--database` names."""
+    return database_kind
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.services import Postgres
+
+    with Postgres() as postgres:
+        yield postgres
+
+
+@pytest.fixture
+def redis():
+    from tests.services import Redis
+
+    with Redis() as redis:
+        yield redis
 
 
 def need(present, what):

@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import time
+from contextlib import contextmanager
 from email import message_from_bytes, policy
 
 import httpx2 as httpx
@@ -63,14 +64,35 @@ class Server:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = data_dir.with_suffix(".log")
-        with self.log.open("w") as log:
-            self.process = subprocess.Popen(
-                [command, "serve", "--port", str(self.port), "--data-dir", data_dir, *options],
+        self.log.write_text("")
+        self.arguments = "serve", "--port", str(self.port), *options
+        self.process = self._start(command, *self.arguments)
+
+    def _start(self, *command):
+        with self.log.open("a") as log:
+            return subprocess.Popen(
+                [*command, "--data-dir", self.data_dir],
                 env=self.environment,
-                cwd=data_dir.parent,
+                cwd=self.log.parent,
                 stdout=log,
                 stderr=log,
             )
+
+    def kill_and_restart(self):
+        self.process.kill()
+        self.process.wait()
+        self.process = self._start(self.command, *self.arguments)
+        wait_until(self._is_up, "the server to start again")
+
+    @contextmanager
+    def beside(self, *arguments, program=None):
+        """Another command of the same lab, such as a worker, for as long as the block lasts."""
+        process = self._start(*(program or [self.command]), *arguments)
+        try:
+            yield process
+        finally:
+            process.terminate()
+            process.wait(30)
 
     def __enter__(self):
         wait_until(self._is_up, "the server to start")

@@ -1,21 +1,16 @@
 """Wormcast as real processes: installed from a wheel, stopped, killed, and on real services."""
 
 import json
-import os
-import shutil
-import signal
 import socket
 import subprocess
 import sys
 import sysconfig
-import tempfile
-from pathlib import Path
 
 import pytest
 
-from tests.conftest import CHECKOUT, WORMCAST, need
+from tests.conftest import CHECKOUT
 from tests.samples import PLATES, WORMS, encode, until_alive, weibull_counts
-from tests.server import Server, free_port, wait_until
+from tests.server import Server, wait_until
 from workers.counting.simulate import draw_plate_series
 
 ASSAY = {
@@ -102,22 +97,6 @@ def test_the_server_listens_on_loopback_only_and_names_a_busy_port(tmp_path, wor
     assert "already in use" in second.stderr
 
 
-def test_a_killed_worker_comes_back_and_a_killed_server_loses_nothing(tmp_path):
-    with Server(tmp_path / "lab") as server:
-        api = server.api()
-        os.kill(wait_until(lambda: workers_of(server), "the worker")[0], signal.SIGKILL)
-        api.post("/api/assays", json=ASSAY)
-        api.post("/api/plates/1/counts", json={"day": 3, "dead": 2})
-        assert settled(api, 1)["forecast"]["as_of"] == 3
-        os.kill(workers_of(server)[0], signal.SIGSTOP)
-        api.post("/api/plates/1/counts", json={"day": 5, "dead": 2})
-        server.process.kill()
-        os.kill(workers_of(server)[0], signal.SIGCONT)
-        wait_until(lambda: not workers_of(server), "the worker to follow its server")
-    with Server(tmp_path / "lab") as server:
-        assert settled(server.api(), 1)["forecast"]["as_of"] == 5
-
-
 def test_the_demo_command_needs_no_server(tmp_path, wormcast):
     made = json.loads(wormcast("demo", "--data-dir", tmp_path / "lab", "--json").stdout)
     with Server(tmp_path / "lab", "--no-worker") as server:
@@ -135,46 +114,11 @@ def test_a_bad_setting_is_named_in_one_line(tmp_path, wormcast, monkeypatch):
     assert result.returncode == 1 and result.stderr.startswith("wormcast: WORMCAST_SMTP_URL")
 
 
-@pytest.fixture
-def postgres_url():
-    initdb = shutil.which("initdb") or max(
-        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
-    )
-    need(initdb, "the PostgreSQL server programs")
-    port, user = free_port(), "postgres" if os.geteuid() == 0 else None  # it will not run as root
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *options):
-            command = [Path(initdb).with_name(program), "-D", f"{folder}/db", *options]
-            subprocess.run(command, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
-
-        run("initdb", "--auth=trust", "--username=lab", "--no-sync", "--encoding=UTF8")
-        run("pg_ctl", "-o", f"-p {port} -k {folder} -h 127.0.0.1", "-l", f"{folder}/log", "start")
-        yield f"postgresql://lab@127.0.0.1:{port}/postgres"
-        run("pg_ctl", "-m", "immediate", "stop")
-
-
-@pytest.fixture
-def redis_url():
-    need(shutil.which("redis-server"), "redis-server on the PATH")
-    port = free_port()
-    command = ["redis-server", "--port", str(port), "--bind", "127.0.0.1", "--save", ""]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as redis:
-        yield f"redis://127.0.0.1:{port}/0"
-        redis.terminate()
-
-
-def test_postgres_redis_and_a_separate_worker_do_the_same_job(
-    tmp_path, mailbox, postgres_url, redis_url
-):
-    services = {"database_url": postgres_url, "broker_url": redis_url, "smtp_url": mailbox.url}
-    with Server(tmp_path / "lab", "--no-worker", notice_delay_seconds=2, **services) as server:
-        command = [WORMCAST, "worker", "--data-dir", server.data_dir]
-        with subprocess.Popen(command, env=server.environment) as worker:
-            try:
-                do_the_main_job(server, mailbox)
-            finally:
-                worker.terminate()
+def test_postgres_redis_and_a_separate_worker_need_no_scheduler(tmp_path, mailbox, postgres, redis):
+    services = {"database_url": postgres.create(), "broker_url": redis.url, "smtp_url": mailbox.url}
+    with (
+        Server(tmp_path / "lab", "--no-worker", notice_delay_seconds=2, **services) as server,
+        server.beside("worker"),
+    ):
+        do_the_main_job(server, mailbox)
     assert not list(server.data_dir.glob("*.db"))

@@ -4,7 +4,8 @@ from enum import StrEnum
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.db import NEVER_REUSE_IDS, Record, now
+from app.db import NEVER_REUSE_IDS, Base, Record, now
+from app.jobs.queues import Queue
 
 
 class JobKind(StrEnum):
@@ -18,6 +19,18 @@ class JobKind(StrEnum):
     MAIL = "mail"  # delivery
     DEMO = "demo"  # assay
     BACKTEST = "backtest"  # backtest
+
+
+QUEUES = {
+    JobKind.LOOK: Queue.PHOTOS,
+    JobKind.DEMO: Queue.PHOTOS,
+    JobKind.COUNT: Queue.COUNTS,
+    JobKind.FORECAST: Queue.FORECASTS,
+    JobKind.NOTIFY: Queue.FORECASTS,  # a mail server that hangs must not hold up a notice
+    JobKind.REPLAY: Queue.HISTORY,
+    JobKind.BACKTEST: Queue.TRAINING,
+    JobKind.MAIL: Queue.MAIL,
+}
 
 
 class JobState(StrEnum):
@@ -41,3 +54,18 @@ class Job(Record):
     sent_at: Mapped[datetime | None]
     heartbeat_at: Mapped[datetime | None]
     error: Mapped[str | None]
+    worker_key: Mapped[str | None]  # of whoever is running it
+
+
+class Worker(Base):
+    """A process that takes jobs from a queue or, with none, a scheduler."""
+
+    __tablename__ = "workers"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    host: Mapped[str]
+    pid: Mapped[int]
+    queue: Mapped[Queue | None]
+    device: Mapped[str]
+    release: Mapped[str]
+    seen_at: Mapped[datetime]

@@ -3,16 +3,19 @@
 from collections.abc import Collection
 from datetime import timedelta
 
-from sqlalchemy import delete, func, or_, select, update
+from sqlalchemy import ColumnElement, func, or_, select, update
 from sqlalchemy.orm import Session
 
 from app.assays.models import Assay
 from app.db import now
-from app.jobs.models import Job, JobKind, JobState
+from app.jobs.models import QUEUES, Job, JobKind, JobState
+from app.jobs.queues import Queue
 
 HEARTBEAT = timedelta(seconds=5)
 PRESUMED_DEAD_AFTER = 6 * HEARTBEAT
-RESEND_AFTER = timedelta(minutes=1)
+SUSPECTED_LOST_AFTER = timedelta(seconds=3)
+RESEND_AFTER = timedelta(minutes=30)  # even to a queue that is never empty
+BATCH = 50  # so that a forecast is not sent behind a backlog of photos
 LONGEST_WAIT = timedelta(minutes=15)
 MOST_ATTEMPTS = 3
 MOST_MAIL_ATTEMPTS = 200  # about two days of a mail server being down
@@ -53,16 +56,22 @@ def enqueue(
 
 
 def take_due(db: Session) -> list[tuple[int, JobKind]]:
-    """Mark as sent, and return, the due jobs never sent or sent so long ago as to be lost."""
-    due = (
+    """Mark as sent, and return, a batch of the due jobs that are not with the broker."""
+    is_urgent = Job.kind.in_([kind for kind, queue in QUEUES.items() if queue.is_urgent])
+    due = select(Job.id).where(
         Job.state == JobState.WAITING,
         Job.run_after <= now(),
         or_(Job.sent_at.is_(None), Job.sent_at < now() - RESEND_AFTER),
     )
-    if db.scalar(select(Job.id).where(*due).limit(1)) is None:
+    if db.scalar(due.limit(1)) is None:
         return []  # the usual case, and it takes no write lock
-    taken = db.execute(update(Job).where(*due).values(sent_at=now()).returning(Job.id, Job.kind))
-    return sorted((job_id, kind) for job_id, kind in taken)
+    # Skipping the rows that a request holds, which could otherwise deadlock with this.
+    batch = due.order_by(is_urgent.desc(), Job.id).limit(BATCH).with_for_update(skip_locked=True)
+    taken = db.execute(
+        update(Job).where(Job.id.in_(batch)).values(sent_at=now()).returning(Job.id, Job.kind)
+    )
+    sent = [(job_id, kind) for job_id, kind in taken]
+    return sorted(sent, key=lambda job: (not QUEUES[job[1]].is_urgent, job[0]))
 
 
 def next_due(db: Session, assay_id: int | None) -> Job | None:
@@ -71,26 +80,46 @@ def next_due(db: Session, assay_id: int | None) -> Job | None:
     return db.scalar(due.order_by(Job.run_after, Job.id).limit(1))
 
 
-def mark_unsent(db: Session) -> None:
-    db.execute(update(Job).where(Job.state == JobState.WAITING).values(sent_at=None))
+def _unclaimed() -> ColumnElement[bool]:
+    return (Job.state == JobState.WAITING) & (Job.sent_at < now() - SUSPECTED_LOST_AFTER)
 
 
-def claim(db: Session, job_id: int) -> Job | None:
+def queues_with_unclaimed(db: Session) -> set[Queue]:
+    return {QUEUES[kind] for kind in db.scalars(select(Job.kind).where(_unclaimed()).distinct())}
+
+
+def mark_unsent(db: Session, queue: Queue) -> None:
+    kinds = [kind for kind in JobKind if QUEUES[kind] is queue]
+    lost = select(Job.id).where(_unclaimed(), Job.kind.in_(kinds)).with_for_update(skip_locked=True)
+    db.execute(update(Job).where(Job.id.in_(lost)).values(sent_at=None))
+
+
+def claim(db: Session, job_id: int, worker_key: str) -> Job | None:
     """None where the job is done, taken or not due, which makes a repeated message harmless."""
     return db.scalar(
         update(Job)
         .where(Job.id == job_id, Job.state == JobState.WAITING, Job.run_after <= now())
-        .values(state=JobState.RUNNING, attempts=Job.attempts + 1, heartbeat_at=now())
+        .values(
+            state=JobState.RUNNING,
+            attempts=Job.attempts + 1,
+            heartbeat_at=now(),
+            worker_key=worker_key,
+        )
         .returning(Job)
     )
 
 
-def beat(db: Session, job_id: int) -> None:
-    db.execute(update(Job).where(Job.id == job_id).values(heartbeat_at=now()))
+def _held_by(worker_key: str) -> ColumnElement[bool]:
+    return (Job.state == JobState.RUNNING) & (Job.worker_key == worker_key)
 
 
-def finish(db: Session, job_id: int) -> None:
-    db.execute(delete(Job).where(Job.id == job_id))
+def beat(db: Session, job_id: int, worker_key: str) -> Job | None:
+    """Lock and return the job, unless it was taken from a worker that seemed dead.
+
+    Its row may since have come to stand for a newer change, so that worker must leave it alone.
+    """
+    mine = update(Job).where(Job.id == job_id, _held_by(worker_key)).values(heartbeat_at=now())
+    return db.scalar(mine.returning(Job), execution_options={"populate_existing": True})
 
 
 def postpone(job: Job, seconds: float) -> None:
@@ -113,10 +142,30 @@ def _wait(job: Job, delay: timedelta) -> None:
 
 def rescue_abandoned(db: Session) -> None:
     silent = Job.heartbeat_at < now() - PRESUMED_DEAD_AFTER
-    for job in db.scalars(
-        select(Job).where(Job.state == JobState.RUNNING, silent).with_for_update(skip_locked=True)
-    ):
+    _rescue(db, (Job.state == JobState.RUNNING) & silent)
+
+
+def rescue_from(db: Session, dead_worker_key: str) -> None:
+    _rescue(db, _held_by(dead_worker_key))
+
+
+def _rescue(db: Session, abandoned: ColumnElement[bool]) -> None:
+    """It counts as an attempt, so that a job that crashes every worker comes to an end."""
+    for job in _lock(db, abandoned):
         fail(job, "The worker stopped in the middle of this job", retry=True)
+
+
+def hand_back(db: Session, worker_key: str) -> None:
+    """For a worker that was told to stop, which is no fault of its job."""
+    for job in _lock(db, _held_by(worker_key)):
+        postpone(job, 0)
+
+
+def _lock(db: Session, which: ColumnElement[bool]) -> list[Job]:
+    """By an update, as SQLite has no other lock, and so only where there is something to lock."""
+    if db.scalar(select(Job.id).where(which).limit(1)) is None:
+        return []
+    return list(db.scalars(update(Job).where(which).values(worker_key=None).returning(Job)))
 
 
 def pending(db: Session, assay_id: int, kinds: Collection[JobKind]) -> int:

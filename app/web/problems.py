@@ -1,6 +1,6 @@
 """Errors as one sentence: JSON for the API, a page elsewhere."""
 
-import errno
+import logging
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlencode
@@ -9,13 +9,19 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, RedirectResponse, Response
 from pydantic import BaseModel
+from sqlalchemy.exc import DBAPIError
 from starlette.exceptions import HTTPException
 
+from app import outages
 from app.errors import ConflictError, ForbiddenError, InputError, NotFoundError, TooLargeError
 from app.web.pages import render
 
 STATUSES = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, TooLargeError: 413}
 MOST_FAULTS_NAMED = 3
+DISK_FULL = "The server's disk is full, so nothing was saved"
+DATABASE_AWAY = "The database is not answering. Try again in a moment"
+
+log = logging.getLogger(__name__)
 
 
 class Problem(BaseModel):
@@ -37,15 +43,27 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     def refuse(request: Request, error: HTTPException) -> Response:
+        if outages.is_disk_full(error.__cause__):  # while an upload was being taken in
+            return _answer(request, 507, DISK_FULL)
         if error.status_code == 401 and not _is_api(request):
             wanted = request.url.path + (f"?{request.url.query}" if request.url.query else "")
             return RedirectResponse(f"/signin?{urlencode({'next': wanted})}", 303)
         return _answer(request, error.status_code, error.detail, error.headers)
 
+    @app.exception_handler(OSError)
+    @app.exception_handler(DBAPIError)
+    def report_outage(request: Request, error: Exception) -> Response:
+        if not outages.is_outage(error):
+            raise error
+        log.warning("Refused a request: %s", outages.describe(error))
+        if outages.is_disk_full(error):
+            return _answer(request, 507, DISK_FULL)
+        return _answer(request, 503, DATABASE_AWAY, {"Retry-After": "5"})
+
     @app.exception_handler(Exception)
     def apologise(request: Request, error: Exception) -> Response:
-        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-            return _answer(request, 507, "The server's disk is full, so nothing was saved")
+        if outages.is_database_away(error):  # in a guard, which the handlers above do not cover
+            return report_outage(request, error)
         return _answer(request, 500, "The server failed and saved nothing. Its log has the cause")
 
 

@@ -71,7 +71,7 @@ class Member:
 
 
 @pytest.fixture
-def lab(tmp_path):
+def lab(tmp_path, database):
     lab = open_lab(Settings(data_dir=tmp_path, notice_delay_seconds=0))
     yield lab
     lab.engine.dispose()
