@@ -16,3 +16,7 @@ MAX_PLATES_PER_ASSAY = 10_000
 MAX_WRONG_PASSWORDS = 10  # for one address, within the minutes below
 WRONG_PASSWORD_MINUTES = 5
 MAX_NAME_LENGTH = 200
+MAX_PAIRS_ON_A_PAGE = 2000  # compared at once, over all trials; the command has no limit
+MAX_COX_CELLS = 2_000_000  # conditions times distinct ages, in one Cox model
+MAX_COX_TERMS = 500
+MAX_FIGURE_PANELS = 36

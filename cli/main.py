@@ -15,6 +15,7 @@ COMMANDS = {
     "token": "cli.lab",
     "tune": "cli.tune",
     "stats": "cli.stats",
+    "plan": "cli.plan",
     "forecast": "cli.forecast",
     "backtest": "cli.backtest",
     "count": "cli.photos",

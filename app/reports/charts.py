@@ -9,16 +9,20 @@ import numpy as np
 
 from app.forecasts.result import Forecast
 from app.reports import curves
+from app.reports.curves import COLOURS
 from app.reports.views import ConditionView
+from app.statistics import plots
+from app.statistics.choices import PlotKind
+from app.statistics.trials import Arm
 from app.survival.estimates import LifeTable, life_table
+from app.survival.summary import Observed
 
 Figure = dict[str, Any]
 Trace = dict[str, Any]
 
-# Okabe and Ito's colours, which stay apart under colour blindness; yellow is too pale for a line.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#111111")
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star", "triangle-down", "cross")
 MOST_PLATES_NAMED = 12
+MOST_CONDITIONS_NAMED = 30
 MOST_ROWS_AT_RISK = 8
 AT_RISK_ROW_PX = 20
 CURVE_PX = 330
@@ -34,7 +38,7 @@ def condition_chart(view: ConditionView, day_axis: str, past: Sequence[Forecast]
     forecast = view.shown_forecast
     frames = [_forecast_traces(table, one, curves.FORECAST_COLOUR, "Forecast") for one in past]
     current = _forecast_traces(table, forecast, curves.FORECAST_COLOUR, "Forecast")
-    observed = _observed_traces(view, curves.OBSERVED_COLOUR, "Observed")
+    observed = _observed_traces(view.observed, curves.OBSERVED_COLOUR, "Observed")
     for trace in (*observed, *current, *(trace for frame in frames for trace in frame)):
         trace["showlegend"] = True
     figure = _survival_figure(
@@ -49,14 +53,37 @@ def assay_chart(views: Sequence[ConditionView], day_axis: str) -> Figure:
         if not view.has_counts:
             continue
         name, ink = _text(view.condition.name), colour(index)
-        steps, *rest = _observed_traces(view, ink, name)
-        if index >= len(COLOURS):  # the colour has been used already
-            symbol = SYMBOLS[index // len(COLOURS) % len(SYMBOLS)]
-            steps.update(mode="lines+markers", marker={"symbol": symbol, "maxdisplayed": 12})
-        rest += _forecast_traces(view.observed.table, view.shown_forecast, ink, f"{name}, forecast")
-        traces += [trace | {"legendgroup": str(index)} for trace in (steps, *rest)]
+        ahead = _forecast_traces(view.observed.table, view.shown_forecast, ink, f"{name}, forecast")
+        traces += _one_of_many(index, _observed_traces(view.observed, ink, name) + ahead)
         at_risk.append((view.observed.table, ink, view.condition.name))
-    return _survival_figure(traces, day_axis, at_risk if len(at_risk) <= MOST_ROWS_AT_RISK else [])
+    return _survival_figure(traces, day_axis, at_risk)
+
+
+def statistics_chart(
+    arms: Sequence[tuple[int, Arm]], kind: PlotKind, day_axis: str, bands: bool
+) -> Figure:
+    """Observed data only. Each arm comes with the index of its colour."""
+    traces, at_risk = [], []
+    for index, arm in arms:
+        name, ink = _text(arm.name), colour(index)
+        if kind is not PlotKind.SURVIVAL:
+            traces += _one_of_many(index, _points_and_fit(plots.points(arm, kind), ink, name))
+            continue
+        band = [_steps_band(plots.steps(arm), ink)] if bands else []
+        traces += _one_of_many(index, _observed_traces(arm.observed, ink, name) + band)
+        at_risk.append((arm.observed.table, ink, arm.name))
+    if kind is PlotKind.SURVIVAL:
+        figure = _survival_figure(traces, day_axis, at_risk)
+    else:
+        days = "log" if kind is PlotKind.CUMULATIVE_HAZARD else "linear"
+        layout = {
+            "xaxis": {"title": {"text": day_axis}, "type": days},
+            "yaxis": {"title": {"text": plots.VALUE_AXES[kind]}, "type": "log", "dtick": 1},
+            "height": CURVE_PX + 90,
+        }
+        figure = {"data": traces, "layout": layout}
+    figure["layout"]["showlegend"] = len(arms) <= MOST_CONDITIONS_NAMED
+    return figure
 
 
 def plates_chart(view: ConditionView, day_axis: str) -> Figure:
@@ -113,10 +140,59 @@ def _steps(table: LifeTable, ink: str, name: str) -> Trace:
     }
 
 
-def _observed_traces(view: ConditionView, ink: str, name: str) -> list[Trace]:
-    table = view.observed.table
-    alive = [(ledger.last_day, ledger.alive) for ledger in view.ledgers.values() if ledger.alive]
-    marks = curves.censor_marks(table, alive)
+def _one_of_many(index: int, traces: list[Trace]) -> list[Trace]:
+    """A condition's traces, its main one first, which a click in the legend hides together."""
+    if index >= len(COLOURS):  # the colour has been used already
+        main, marker = traces[0], {"symbol": SYMBOLS[index // len(COLOURS) % len(SYMBOLS)]}
+        if main["mode"] == "lines":
+            main.update(mode="lines+markers", marker={"maxdisplayed": 12})
+        main["marker"] |= marker
+    return [trace | {"legendgroup": str(index)} for trace in traces]
+
+
+def _points_and_fit(points: plots.Points, ink: str, name: str) -> list[Trace]:
+    observed = {
+        "x": points.days,
+        "y": points.values,
+        "name": name,
+        "mode": "markers",
+        "marker": {"color": ink},
+        "hovertemplate": "Day %{x}: %{y:.3g}",
+        "showlegend": True,
+    }
+    fit = {
+        "x": points.fit_days,
+        "y": points.fit_values,
+        "name": "Fit",
+        "mode": "lines",
+        "line": {"color": ink, "width": 1.5},
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
+    return [observed, fit]
+
+
+def _shading(days: list[float], lower: list[float], upper: list[float], ink: str) -> Trace:
+    red, green, blue = bytes.fromhex(ink[1:])
+    return {
+        "x": days + days[::-1],
+        "y": upper + lower[::-1],
+        "name": "95% band",
+        "mode": "none",
+        "fill": "toself",
+        "fillcolor": f"rgba({red},{green},{blue},0.17)",
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
+
+
+def _steps_band(steps: plots.Steps, ink: str) -> Trace:
+    lower, upper = (np.repeat(edge, 2)[:-1].tolist() for edge in (steps.lower, steps.upper))
+    return _shading(np.repeat(steps.line.days, 2)[1:].tolist(), lower, upper, ink)
+
+
+def _observed_traces(observed: Observed, ink: str, name: str) -> list[Trace]:
+    table, marks = observed.table, curves.censor_marks(observed)
     ticks = {
         "x": marks.days,
         "y": marks.percent,
@@ -135,18 +211,7 @@ def _forecast_traces(
     if forecast is None or not forecast.curve:
         return []
     band = curves.band(table, forecast)
-    red, green, blue = bytes.fromhex(ink[1:])
-    area = {
-        "x": band.days + band.days[::-1],
-        "y": band.upper + band.lower[::-1],
-        "name": "95% band",
-        "meta": "forecast",
-        "mode": "none",
-        "fill": "toself",
-        "fillcolor": f"rgba({red},{green},{blue},0.17)",
-        "hoverinfo": "skip",
-        "showlegend": False,
-    }
+    area = _shading(band.days, band.lower, band.upper, ink) | {"meta": "forecast"}
     line = {
         "x": band.days,
         "y": band.percent,
@@ -164,6 +229,7 @@ def _forecast_traces(
 def _survival_figure(
     traces: list[Trace], day_axis: str, at_risk: Sequence[tuple[LifeTable, str, str]]
 ) -> Figure:
+    at_risk = at_risk if len(at_risk) <= MOST_ROWS_AT_RISK else []
     last_day = max((max(trace["x"], default=0) for trace in traces), default=0) or 1
     step = next(step for step in (1, 2, 5, 10, 20, 50, 100, 200, 500) if last_day / step <= 10)
     ticks = np.arange(0, math.floor(last_day) + 1, step)

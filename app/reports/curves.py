@@ -1,13 +1,15 @@
 """The lines that both the browser's charts and the mailed picture draw, in percent."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from app.forecasts.result import Forecast
 from app.survival.estimates import LifeTable
+from app.survival.summary import Observed
 
+# Okabe and Ito's colours, which stay apart under colour blindness; yellow is too pale for a line.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#111111")
 OBSERVED_COLOUR = "#12343b"
 FORECAST_COLOUR = "#c2500a"
 
@@ -30,11 +32,13 @@ def steps(table: LifeTable) -> Line:
     return Line([0, *table.days.tolist()], [100, *(100 * table.survival).round(2).tolist()])
 
 
-def censor_marks(table: LifeTable, still_alive: Iterable[tuple[float, int]]) -> Line:
-    """Worms that are still being counted, given by their plate's last day, get no tick."""
+def censor_marks(observed: Observed) -> Line:
+    """Worms that are still being counted get no tick."""
+    table = observed.table
     censored = table.censored.copy()
-    for day, worms in still_alive:
-        censored[np.searchsorted(table.days, day)] -= worms
+    for plate in observed.plates:
+        if plate.alive:
+            censored[np.searchsorted(table.days, plate.last_day)] -= plate.alive
     marked = censored > 0
     return Line(table.days[marked].tolist(), (100 * table.survival[marked]).round(2).tolist())
 

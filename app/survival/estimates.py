@@ -4,8 +4,9 @@ Written on NumPy because a page needs dozens of fits; the tests pin them to R an
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ from numpy.typing import NDArray
 from app.survival.ledger import PlateLedger
 
 Floats = NDArray[np.floating[Any]]
+
+Z_95 = 1.959963984540054
+ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -24,13 +28,24 @@ class LifeTable:
     dead: Floats
     censored: Floats  # includes worms still alive at their plate's last visit
 
-    @property
+    @cached_property
     def at_risk(self) -> Floats:
         return np.cumsum((self.dead + self.censored)[::-1])[::-1]
 
-    @property
+    @cached_property
     def survival(self) -> Floats:
         return np.cumprod(1 - self.dead / self.at_risk)
+
+    @cached_property
+    def greenwood(self) -> Floats:
+        """What each day adds to the variance of the log of survival."""
+        survivors = self.at_risk - self.dead
+        zeros = np.zeros(len(self.days))
+        return np.divide(self.dead, self.at_risk * survivors, out=zeros, where=survivors > 0)
+
+    @property
+    def last_day(self) -> float:
+        return float(self.days[-1]) if len(self.days) else 0.0
 
     @property
     def worms(self) -> int:
@@ -44,6 +59,56 @@ class LifeTable:
         dead = np.zeros(len(days))
         dead[np.searchsorted(days, self.days)] = self.dead
         return dead
+
+    def survival_on(self, days: Floats) -> Floats:
+        return np.append(1, self.survival)[np.searchsorted(self.days, days, side="right")]
+
+
+@dataclass(frozen=True)
+class PlateTables:
+    """A life table with its plates kept apart: a row per plate and a column per day."""
+
+    days: Floats
+    dead: Floats
+    censored: Floats
+
+    @cached_property
+    def at_risk(self) -> Floats:
+        return np.cumsum((self.dead + self.censored)[:, ::-1], axis=1)[:, ::-1]
+
+    def pooled(self) -> LifeTable:
+        dead, censored = self.dead.sum(axis=0), self.censored.sum(axis=0)
+        used = dead + censored > 0
+        return LifeTable(self.days[used], dead[used], censored[used])
+
+
+def plate_tables(plates: Sequence[PlateLedger]) -> PlateTables:
+    rows: list[tuple[int, float, int, int]] = []
+    for at, plate in enumerate(plates):
+        rows += [(at, visit.day, visit.dead, visit.censored) for visit in plate.visits]
+        rows.append((at, plate.last_day, 0, plate.alive))
+    return tabulate(rows, len(plates))
+
+
+def tabulate(rows: Sequence[tuple[int, float, int, int]], plates: int) -> PlateTables:
+    """Each row is a plate's index, a day, and its dead and censored worms."""
+    plate, day, *losses = np.array(rows, dtype=float).reshape(-1, 4).T
+    days, column = np.unique(day, return_inverse=True)
+    cell = plate.astype(int) * len(days) + column
+    dead, censored = (
+        np.bincount(cell, worms, plates * len(days)).astype(float).reshape(plates, len(days))
+        for worms in losses
+    )
+    return PlateTables(days, dead, censored)
+
+
+def pool(tables: Sequence[LifeTable]) -> LifeTable:
+    days, row = np.unique(np.concatenate([table.days for table in tables]), return_inverse=True)
+    return LifeTable(
+        days,
+        np.bincount(row, np.concatenate([table.dead for table in tables])).astype(float),
+        np.bincount(row, np.concatenate([table.censored for table in tables])).astype(float),
+    )
 
 
 def life_table(plates: Iterable[PlateLedger]) -> LifeTable:
@@ -69,31 +134,48 @@ def restricted_mean(table: LifeTable, up_to_day: float | None = None) -> tuple[f
     if not len(table.days):
         return 0.0, 0.0
     end = table.days[-1] if up_to_day is None else up_to_day
-    edges = np.minimum(np.r_[0, table.days, np.inf], end)
-    areas = np.diff(edges) * np.r_[1, table.survival]
+    areas = step_widths(table.days, end) * np.append(1, table.survival)
     area_after = np.cumsum(areas[::-1])[::-1][1:]
-    at_risk = table.at_risk
-    survivors = at_risk - table.dead
-    greenwood = np.divide(
-        table.dead, at_risk * survivors, out=np.zeros(len(at_risk)), where=survivors > 0
-    )
-    return float(areas.sum()), math.sqrt(area_after**2 @ greenwood)
+    return float(areas.sum()), math.sqrt(area_after**2 @ table.greenwood)
 
 
-def median(table: LifeTable) -> float | None:
-    """The first day at or below half, or None if not reached.
+def step_widths(days: Floats, end_day: float) -> Floats:
+    """Of a curve's steps up to `end_day`, starting with the one before the first of `days`."""
+    edges = np.minimum(np.concatenate([[0], days, [np.inf]]), end_day)
+    return np.asarray(edges[1:] - edges[:-1])
 
-    Where the curve rests on exactly half, the middle of that step, as in R.
+
+def survival_band(table: LifeTable) -> tuple[Floats, Floats]:
+    """The pointwise 95% interval on the log-log scale. NaN where survival is 1 or 0, as in R."""
+    survival = np.where((table.survival > 0) & (table.survival < 1), table.survival, np.nan)
+    reach = np.exp(Z_95 * np.sqrt(np.cumsum(table.greenwood)) / -np.log(survival))
+    return survival**reach, survival ** (1 / reach)
+
+
+def age_at_mortality(table: LifeTable, share: float, curve: Floats | None = None) -> float | None:
+    """The first day by which this share has died, or None if not reached.
+
+    Where the curve rests on exactly that share, the middle of that step, as in R. An edge of the
+    band as `curve` gives that end of the age's interval.
     """
     steps = table.dead > 0
-    days, survival = table.days[steps], table.survival[steps]
-    reached = np.flatnonzero(survival < 0.5 + 1e-9)
+    days, survival = table.days[steps], (table.survival if curve is None else curve)[steps]
+    reached = np.flatnonzero(survival < 1 - share + ROUNDING)
     if not len(reached):
         return None
     first = reached[0]
-    if survival[first] > 0.5 - 1e-9 and first + 1 < len(days):
+    if survival[first] > 1 - share - ROUNDING and first + 1 < len(days):
         return float(days[first] + days[first + 1]) / 2
     return float(days[first])
+
+
+def median(table: LifeTable) -> float | None:
+    return age_at_mortality(table, 0.5)
+
+
+def chi2_p(chi2: float) -> float:
+    """On one degree of freedom."""
+    return math.erfc(math.sqrt(chi2 / 2))
 
 
 def logrank(first: LifeTable, second: LifeTable) -> tuple[float, float] | None:
@@ -107,7 +189,7 @@ def logrank(first: LifeTable, second: LifeTable) -> tuple[float, float] | None:
             second.dead_on(days),
         )
     )
-    return None if math.isnan(chi2) else (chi2, math.erfc(math.sqrt(chi2 / 2)))
+    return None if math.isnan(chi2) else (chi2, chi2_p(chi2))
 
 
 def logrank_chi2(at_risk_a: Floats, dead_a: Floats, at_risk_b: Floats, dead_b: Floats) -> Floats:

@@ -1,12 +1,30 @@
 """The observed numbers that a condition, or a pair of them, is reported by."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from app.survival.estimates import LifeTable, life_table, logrank, median, restricted_mean
+from app.survival.estimates import (
+    Z_95,
+    LifeTable,
+    PlateTables,
+    life_table,
+    median,
+    plate_tables,
+    restricted_mean,
+)
 from app.survival.ledger import PlateLedger
+from app.survival.looks import Looks, looks_at
+from app.survival.rank_tests import excess
+from app.survival.schedules import dated_alike, on_shared_intervals
 
 ASSUMED_DEAD_NOTE = "Where only live counts were given, every loss was counted as a death."
+ON_INTERVALS = "on shared intervals"
+
+# A finished condition whose last worm or two were censored has not been cut short.
+MOST_STRAGGLERS = 2
+MOST_SURVIVAL_OF_STRAGGLERS = 0.05
 
 
 @dataclass(frozen=True)
@@ -28,25 +46,47 @@ class Summary:
 class Comparison:
     """Both means end on `common_day`: cut at their own last days, a gain can read as a loss."""
 
-    logrank_chi2: float | None
+    logrank_chi2: float | None  # on the days as recorded
     logrank_p: float | None
+    test: str  # the name of the test to show
+    p: float | None
+    on_intervals: bool  # method or schedule differ, which `p`, the means and the change allow for
+    cut_short: bool  # one of the two was halted or is still running
     common_day: float
     mean_a: float
     mean_b: float
+    change_percent: float | None  # of b's mean from a's, with its 95% interval
+    change_lower: float | None
+    change_upper: float | None
 
 
 @dataclass(frozen=True)
 class Observed:
     table: LifeTable
-    summary: Summary
+    summary: Summary  # always of the days as recorded
+    plates: Sequence[PlateLedger]
+    cut_short: bool  # halted or still running, so that its oldest ages are not known
+    regrouped: PlateTables | None = None  # where `table` is on shared intervals
 
     @property
     def is_complete(self) -> bool:
         """Whether the curve reaches zero, so that its mean is the whole mean."""
         return bool(self.table.survival.min(initial=1) == 0)
 
+    @cached_property
+    def by_plate(self) -> PlateTables:
+        return self.regrouped or plate_tables(self.plates)
 
-def observe(plates: Sequence[PlateLedger]) -> Observed:
+    @cached_property
+    def looks(self) -> Looks:
+        return looks_at(self.plates)
+
+    def mean_up_to(self, day: float) -> tuple[float, float]:
+        """With its standard error. A straggler's share of the curve ends on its last day."""
+        return restricted_mean(self.table, min(day, self.table.last_day))
+
+
+def observe(plates: Sequence[PlateLedger], *, halted: bool = False) -> Observed:
     table = life_table(plates)
     dead = round(float(table.dead.sum()))
     mean, mean_se = restricted_mean(table)
@@ -58,17 +98,93 @@ def observe(plates: Sequence[PlateLedger]) -> Observed:
         assumed_dead=sum(visit.assumed_dead for plate in plates for visit in plate.visits),
         mean=mean,
         mean_se=mean_se,
-        mean_up_to_day=float(table.days.max(initial=0)),
+        mean_up_to_day=table.last_day,
         median=median(table),
     )
-    return Observed(table, summary)
+    return Observed(table, summary, plates, summary.alive > 0 or _stops_early(table, halted))
+
+
+def _stops_early(table: LifeTable, halted: bool) -> bool:
+    """A table does not say that it was halted, but ends with its survivors censored."""
+    left = table.survival.min(initial=1)
+    outlived_the_deaths = table.censored[table.survival == left].sum()
+    stragglers = outlived_the_deaths <= MOST_STRAGGLERS and left <= MOST_SURVIVAL_OF_STRAGGLERS
+    return bool(left > 0 and (halted or not stragglers))
+
+
+def common_day(arms: Sequence[Observed]) -> float:
+    """The first day on which a curve was cut short, or else the last death."""
+    open_ends = [arm.table.last_day for arm in arms if arm.cut_short and not arm.is_complete]
+    return min(open_ends, default=max(arm.table.last_day for arm in arms))
+
+
+def comparable(arms: Sequence[Observed]) -> list[Observed]:
+    """As they are, or on shared intervals if any differs from the first in method or schedule."""
+    first, *others = arms
+    if not all(arm.plates for arm in arms) or all(
+        dated_alike(first.looks, other.looks) for other in others
+    ):
+        return list(arms)
+    return regroup(arms)
+
+
+def regroup(arms: Sequence[Observed]) -> list[Observed]:
+    tables = on_shared_intervals([arm.looks for arm in arms])
+    return [
+        replace(arm, table=by_plate.pooled(), regrouped=by_plate)
+        for arm, by_plate in zip(arms, tables, strict=True)
+    ]
+
+
+@dataclass(frozen=True)
+class Change:
+    """The log of a ratio of means, and its standard error."""
+
+    log_ratio: float
+    se: float
+
+    def percent(self, reach: float = Z_95) -> tuple[float, float, float]:
+        """The estimate, then the ends of its interval."""
+        estimate, lower, upper = (
+            100 * math.expm1(self.log_ratio + side * reach * self.se) for side in (0, -1, 1)
+        )
+        return estimate, lower, upper
+
+
+class Pair:
+    """Two conditions of one trial. `a` and `b` are on shared intervals where they need to be."""
+
+    def __init__(self, a: Observed, b: Observed) -> None:
+        self.as_recorded = a.table, b.table
+        self.a, self.b = comparable([a, b])
+        self.tables = self.a.table, self.b.table
+        self.on_intervals = self.a.regrouped is not None
+        self.cut_short = a.cut_short or b.cut_short
+        self.common_day = common_day([self.a, self.b])
+        self.logrank = excess(self.tables)
+        (self.mean_a, se_a), (self.mean_b, se_b) = (
+            arm.mean_up_to(self.common_day) for arm in (self.a, self.b)
+        )
+        self.change = None
+        if self.mean_a and self.mean_b and (se_a or se_b or not self.cut_short):
+            se = math.hypot(se_a / self.mean_a, se_b / self.mean_b)
+            self.change = Change(math.log(self.mean_b / self.mean_a), se)
+
+    def comparison(self) -> Comparison:
+        plain = excess(self.as_recorded) if self.on_intervals else self.logrank
+        return Comparison(
+            plain.chi2,
+            plain.p,
+            f"log-rank {ON_INTERVALS}" if self.on_intervals else "log-rank",
+            self.logrank.p,
+            self.on_intervals,
+            self.cut_short,
+            self.common_day,
+            self.mean_a,
+            self.mean_b,
+            *(self.change.percent() if self.change else (None, None, None)),
+        )
 
 
 def compare(a: Observed, b: Observed) -> Comparison:
-    """Up to the first day on which a curve ends above zero, or else to the last death."""
-    open_ends = [arm.summary.mean_up_to_day for arm in (a, b) if not arm.is_complete]
-    day = min(open_ends, default=max(a.summary.mean_up_to_day, b.summary.mean_up_to_day))
-    chi2, p = logrank(a.table, b.table) or (None, None)
-    return Comparison(
-        chi2, p, day, restricted_mean(a.table, day)[0], restricted_mean(b.table, day)[0]
-    )
+    return Pair(a, b).comparison()

@@ -1,6 +1,8 @@
-import csv
 import json
+import re
+from dataclasses import asdict
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -8,10 +10,23 @@ from lifelines import KaplanMeierFitter
 from lifelines.statistics import logrank_test
 from scipy.stats import fisher_exact
 
-from app.imports.plain import read_plain_table
+from app.statistics import detail_tables, plots, tables
+from app.statistics.analysis import Analysis
+from app.statistics.choices import Choices, PlotKind
+from app.statistics.details import full_results
+from app.statistics.trials import Arm, Trial
 from app.survival.estimates import chance_of_at_least, life_table, logrank, median
 from app.survival.ledger import Count, PlateCounts
-from app.survival.summary import compare, observe
+from app.survival.planner import Design, plan
+from app.survival.plate_test import plate_test
+from app.survival.rank_tests import (
+    excess,
+    fleming_harrington_weights,
+    gehan_weights,
+    tarone_ware_weights,
+)
+from app.survival.summary import Pair, compare, observe
+from tests.simulated_arms import DAILY, simulated_arm
 
 
 def plate(*events, alive=0):
@@ -20,25 +35,15 @@ def plate(*events, alive=0):
     return PlateCounts("1", alive + sum(sum(event[1:]) for event in events), counts).ledger()
 
 
-@pytest.mark.parametrize("source", ["wormscope_skn1b", "samuelson_rnai", "sengupta_bacteria"])
-def test_estimates_agree_with_r(shared_data, source):
-    folder, plates = shared_data / "lifespans", {}
-    for condition in read_plain_table((folder / f"{source}.csv").read_bytes(), source):
-        plates.setdefault(condition.name, []).extend(one.ledger() for one in condition.plates)
-    arms = {name: observe(ledgers) for name, ledgers in plates.items()}
+def worms(events):
+    rows = [(day, died) for day, *n in events for died in [True] * n[0] + [False] * n[1]]
+    return tuple(map(list, zip(*rows, strict=True)))
 
-    def reference(name):
-        rows = csv.DictReader((folder / "r_reference" / name).read_text().splitlines())
-        return [row for row in rows if row["file"] == source]
 
-    assert len(reference("conditions.csv")) == len(arms)
-    for row in reference("conditions.csv"):
-        for field in ("n", "dead", "mean", "mean_se", "median"):
-            ours = getattr(arms[row["condition"]].summary, field)
-            assert ours == pytest.approx(float(row[field]), abs=1e-6)
-    for row in reference("comparisons.csv"):
-        chi2 = compare(arms[row["a"]], arms[row["b"]]).logrank_chi2
-        assert chi2 == pytest.approx(float(row["logrank_chi2"]), abs=1e-6)
+def analysed(*arms, **choices):
+    """Each arm is a list of plates, and the first is the control."""
+    named = [Arm(f"c{at}", observe(plates), is_control=at == 0) for at, plates in enumerate(arms)]
+    return Analysis([Trial("", named)], Choices(**choices))
 
 
 cohorts = st.lists(
@@ -52,15 +57,62 @@ cohorts = st.lists(
 @settings(max_examples=25)
 @given(cohorts, cohorts)
 def test_curves_and_logrank_agree_with_lifelines(first, second):
-    def worms(events):
-        rows = [(day, died) for day, *n in events for died in [True] * n[0] + [False] * n[1]]
-        return tuple(map(list, zip(*rows, strict=True)))
-
     (days_a, died_a), (days_b, died_b) = worms(first), worms(second)
     a, b = life_table([plate(*first)]), life_table([plate(*second)])
     theirs = KaplanMeierFitter().fit(days_a, died_a).survival_function_at_times(a.days)
     assert a.survival == pytest.approx(theirs.to_numpy())
     assert logrank(a, b)[1] == pytest.approx(logrank_test(days_a, days_b, died_a, died_b).p_value)
+
+
+@settings(max_examples=15)
+@given(cohorts, cohorts)
+def test_weighted_tests_agree_with_lifelines(first, second):
+    (days_a, died_a), (days_b, died_b) = worms(first), worms(second)
+    tables = life_table([plate(*first)]), life_table([plate(*second)])
+    for weights, options in (
+        (gehan_weights, {"weightings": "wilcoxon"}),
+        (tarone_ware_weights, {"weightings": "tarone-ware"}),
+        (fleming_harrington_weights(1, 2), {"weightings": "fleming-harrington", "p": 1, "q": 2}),
+    ):
+        theirs = logrank_test(days_a, days_b, died_a, died_b, **options).test_statistic
+        assert (excess(tables, weights).chi2 or 0) == pytest.approx(theirs, abs=1e-9)
+
+
+any_plate = st.builds(
+    lambda events, alive: plate(*events, alive=alive),
+    st.lists(
+        st.tuples(
+            st.sampled_from([0, 0.5, 1, 2, 3, 7, 30, 1000]), st.integers(0, 4), st.integers(0, 2)
+        ),
+        max_size=6,
+        unique_by=lambda event: event[0],
+    ),
+    st.integers(0, 3),
+)
+any_trial = st.lists(st.lists(any_plate, max_size=3), min_size=1, max_size=3)
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=150)
+@given(st.lists(any_trial, min_size=1, max_size=2))
+def test_any_counts_give_a_whole_analysis_with_no_infinity(trials):
+    trials = [
+        Trial(f"t{at}", [Arm(f"c{n}", observe(plates)) for n, plates in enumerate(arms)])
+        for at, arms in enumerate(trials)
+    ]
+    analysis = Analysis(trials, Choices())
+    if len(analysis.names) > 1:
+        analysis = Analysis(trials, Choices(covariate=["condition"]))
+    results = full_results(analysis)
+    json.dumps(asdict(results), allow_nan=False)
+    assert all(row.n == row.dead + row.censored for row in results.conditions)
+    assert all(row.p is None or 0 <= row.p <= row.p_corrected <= 1 for row in results.comparisons)
+    for table in detail_tables.every_table(analysis) + detail_tables.for_paper(analysis):
+        assert not re.search(r"\b(nan|inf|None)\b", str(table.rows))
+    for trial in analysis.trials:
+        for arm in trial.arms:
+            for kind in (PlotKind.MORTALITY, PlotKind.CUMULATIVE_HAZARD):
+                json.dumps(asdict(plots.points(arm, kind)), allow_nan=False)
 
 
 def test_deaths_count_before_the_censoring_of_their_day():
@@ -88,22 +140,87 @@ def test_unequal_losses_agree_with_scipy():
     assert chance_of_at_least(9, 50, 12, 130) == pytest.approx(theirs)
 
 
-def test_the_command_gives_the_papers_mean_and_says_how_losses_were_counted(wormcast, shared_data):
-    result = json.loads(
-        wormcast("stats", shared_data / "metformin_assay/counts.csv", "--json").stdout
+def test_a_halted_arm_has_no_late_percentiles_and_no_tests_of_the_oldest():
+    control = [plate(*((day, 5, 0) for day in range(10, 20)))]
+    halted = [plate(*((day, 2, 0) for day in range(10, 18)), alive=34).halted()]
+    analysis = analysed(control, halted)
+    results = full_results(analysis)
+    whole, cut = results.conditions
+    assert (whole.common_day, cut.common_day, cut.cut_short) == (17, 17, True)
+    assert whole.common_mean < whole.mean
+    assert [age.day for age in cut.age_at_mortality.values()] == [16, None, None, None, None]
+    (tests,) = results.shape_tests
+    assert tests.oldest_withheld and tests.maximal_lifespan is tests.fisher_at_mortality[90] is None
+    assert tests.fisher_at_mortality[25].p < 0.05
+    assert detail_tables.shape_tests(analysis).rows[0][-1] == "withheld"
+    assert tables.ages(analysis).rows[1][-1] == "not reached"
+
+
+def test_a_last_worm_that_crawls_off_does_not_cut_a_finished_comparison_short():
+    short = [plate((10, 30, 0), (12, 29, 0), (14, 0, 1))]
+    comparison = compare(observe(short), observe([plate((30, 30, 0), (32, 30, 0))]))
+    assert (comparison.cut_short, comparison.common_day, comparison.mean_b) == (False, 32, 31)
+    assert comparison.mean_a == observe(short).summary.mean
+    assert compare(observe(short, halted=True), observe(short)).cut_short
+
+
+def test_an_arm_that_loses_more_worms_does_not_seem_to_die_sooner():
+    few_lost = [plate((5, 20, 0), (6, 40, 0), (9, 40, 0))]
+    many_lost = [plate((5, 200, 720), (6, 40, 0), (9, 40, 0))]
+    assert full_results(analysed(few_lost, many_lost)).shape_tests[0].fisher_at_mortality[50].p == 1
+
+
+def test_what_cannot_be_estimated_says_why():
+    early, late, undying = (
+        plate((4, 5, 0), (5, 5, 0)),
+        plate((8, 5, 0), (9, 5, 0)),
+        plate((3, 0, 5)),
     )
-    (condition,) = result["conditions"]
-    assert (condition["n"], round(condition["mean"], 2)) == (101, 18.64)
-    assert "every loss was counted as a death" in result["notes"][0]
-
-
-def test_the_command_refuses_a_likely_typo_in_one_line_until_it_is_confirmed(wormcast, tmp_path):
-    table = tmp_path / "counts.csv"
-    table.write_text("condition,day,alive\nN2,0,10\nN2,2,4\nN2,4,9\n")
-    refused = wormcast("stats", table)
-    assert (refused.returncode, refused.stdout, refused.stderr.count("\n")) == (1, "", 1)
-    assert "day 4: 9 worms counted, but only 4 on day 2" in refused.stderr
-    (condition,) = json.loads(wormcast("stats", table, "--confirm-rises", "--json").stdout)[
-        "conditions"
+    results = full_results(analysed([late], [early], [undying], covariate=["condition"]))
+    assert [row.hazard.why_none for row in results.hazard_ratios] == [
+        "infinite",
+        "cannot be estimated",
     ]
-    assert (condition["dead"], condition["censored"], condition["median"]) == (1, 9, None)
+    assert [term.hazard.ratio for term in results.cox_model.terms] == [None, None]
+    assert (results.fits[2].weibull, results.fits[2].why_none) == (None, "no deaths")
+    tested, untested = results.comparisons
+    assert (tested.p_corrected, tested.by_plate, untested.p) == (tested.p, None, None)
+
+
+def test_with_no_control_a_few_conditions_are_all_compared_and_many_with_the_first():
+    def compared(conditions):
+        arms = [Arm(f"c{at}", observe([plate((5, 3, 0), (6, at, 0))])) for at in range(conditions)]
+        return Analysis([Trial("", arms)], Choices()).results
+
+    assert (len(compared(4).comparisons), len(compared(9).comparisons)) == (6, 8)
+    assert compared(9).notes == ["No control is marked, so the first condition, c0, is used."]
+
+
+def test_plates_that_differ_mislead_logrank_but_not_the_comparison_by_plate():
+    random = np.random.default_rng(1)
+    pairs = [Pair(*(simulated_arm(random, plate_spread=0.08) for _ in "ab")) for _ in range(400)]
+    assert np.mean([pair.logrank.p < 0.05 for pair in pairs]) > 0.3
+    assert 0.025 < np.mean([plate_test([pair]).p < 0.05 for pair in pairs]) < 0.075
+
+
+def test_a_plate_lost_early_is_left_out_of_the_comparison_by_plate():
+    whole = [plate((10, 5, 0), (day, 5, 0)) for day in (14, 15)]
+    lost = plate((4, 1, 0), alive=9).halted()
+    test = plate_test([Pair(observe([*whole, lost]), observe(whole))])
+    assert (test.plates_a, test.plates_b, test.p) == (2, 2, 1)
+
+
+def test_the_planned_number_of_plates_has_the_planned_power():
+    needed, random = plan(Design(change_percent=10)).needed, np.random.default_rng(2)
+
+    def arm(scale_days):
+        return simulated_arm(random, DAILY, needed.plates, 0.04, scale_days, worms=30)
+
+    found = [plate_test([Pair(arm(20), arm(22))]).p < 0.05 for _ in range(150)]
+    assert needed.power_percent >= 80
+    assert 100 * np.mean(found) == pytest.approx(needed.power_percent, abs=9)
+
+
+def test_the_planner_says_when_no_number_of_plates_would_do():
+    assert plan(Design(change_percent=0.2)).needed.plates is None
+    assert plan(Design(change_percent=400)).needed.plates == 3
