@@ -42,3 +42,25 @@ def simulated_arm(random, days=DAILY, plates=3, plate_spread=0.0, scale_days=21.
     return observe(
         [simulated_plate(random, days, scale_days=scale, **plate).ledger() for scale in scales]
     )
+
+
+def simulated_table(scales_days, seed=1, plates=3, days=DAILY, **plate):
+    """A plain table of the conditions named in `scales_days`."""
+    random, lines = np.random.default_rng(seed), ["condition,plate,day,alive,dead,censored"]
+    for name, scale_days in scales_days.items():
+        for label in range(1, plates + 1):
+            scale = scale_days * np.exp(random.normal(0, 0.03))
+            ledger = simulated_plate(random, days, scale_days=scale, **plate).ledger()
+            lines += [
+                f"{name},{label},{one.day:g},{one.alive},{one.dead},{one.censored}"
+                for one in ledger.visits
+            ]
+    return "\n".join(lines).encode()
+
+
+def import_assay(http, name, table, control="N2"):
+    """Through the API, with any signed-in client."""
+    upload = http.post("/api/imports", files={"file": ("table.csv", table)}).raise_for_status()
+    details = {"name": name, "start_date": "2026-09-07", "day_zero": "adult", "temperature_c": 20}
+    body = {"new_assay": details, "control": control}
+    http.post(f"/api/imports/{upload.json()['id']}/confirmation", json=body).raise_for_status()

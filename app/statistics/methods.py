@@ -14,6 +14,7 @@ from app.halts import service as halts
 from app.halts.models import Halt
 from app.notes.models import Transfer
 from app.observations import standing
+from app.observations.models import Observation
 from app.statistics.analysis import Analysis
 from app.statistics.choices import CORRECTION_NAMES, Method
 from app.statistics.subjects import Subject
@@ -24,11 +25,6 @@ from app.survival.ledger import Reasons, Visit
 from app.wording import list_some, plural
 
 STAGES = (DayZero.EGG, DayZero.L4)
-HOW_SCORED = {
-    frozenset([ledger.Method.HAND]): "by hand",
-    frozenset([ledger.Method.PHOTO]): "from photographs",
-    frozenset(ledger.Method): "by hand and from photographs",
-}
 
 
 @dataclass(frozen=True)
@@ -43,6 +39,10 @@ class _Group:
     @property
     def visits(self) -> list[Visit]:
         return [visit for plate in self.arm.observed.plates for visit in plate.visits]
+
+    @property
+    def is_photographed(self) -> bool:
+        return any(visit.method is ledger.Method.PHOTO for visit in self.visits)
 
     @property
     def alive_at_halt(self) -> int:
@@ -65,10 +65,11 @@ def methods(db: Session, subject: Subject, analysis: Analysis) -> str:
         return ""
     assays = {trial.name: assay_of[trial.name] for trial in analysis.trials}
     plates = [plate for group in groups for plate in group.condition.included_plates]
+    typed = _typed(db, plates)
     sentences = [
         *_design(analysis, assays, groups),
-        *_scoring(groups),
-        *_blinding(db, plates),
+        *_scoring(groups, typed),
+        *_blinding(typed),
         *_transfers(db, plates),
         *_censoring(groups),
         *_lost_plates(every_group),
@@ -127,13 +128,18 @@ def _design(
     yield f"Day 0 was {_each(stages)}."
 
 
-def _scoring(groups: Sequence[_Group]) -> Iterator[str]:
+def _scoring(groups: Sequence[_Group], typed: Sequence[Observation]) -> Iterator[str]:
+    """An imported table does not say that it was counted by hand."""
+    by_hand = {row.plate_id for row in typed if row.import_id is None}
     how = {}
     for group in groups:
-        used = frozenset(visit.method for visit in group.visits if visit.day > 0)
-        how[group.title] = f"{HOW_SCORED[used]}{_pace(group.arm)}"
-    yield f"Worms were scored {_each(how)}."
-    if any("photographs" in words for words in how.values()):
+        ways = ["by hand"] * any(plate.id in by_hand for plate in group.condition.plates)
+        ways += ["from photographs"] * group.is_photographed
+        how[group.title] = f"{_listed(ways)}{_pace(group.arm)}".strip()
+    if any(how.values()):
+        known = {title: words or "in a way not recorded" for title, words in how.items()}
+        yield f"Worms were scored {_each(known)}."
+    if any(group.is_photographed for group in groups):
         yield "In photographs, a worm was called dead once it lay as it had in the one before."
     if assumed := sum(group.arm.observed.summary.assumed_dead for group in groups):
         yield (
@@ -152,19 +158,25 @@ def _pace(arm: Arm) -> str:
     }
     if gaps == {1}:
         return " every day"
-    is_full_record = looks.lists_quiet_days and looks.plate_lists_quiet_days.all()
+    is_full_record = looks.lists_quiet_days and (
+        looks.is_in_step or looks.plate_lists_quiet_days.all()
+    )
     return f" every {_range(gaps, 'day')}" if gaps and is_full_record else ""
 
 
-def _blinding(db: Session, plates: Sequence[Plate]) -> Iterator[str]:
+def _typed(db: Session, plates: Sequence[Plate]) -> list[Observation]:
+    """The counts from people that reach the results."""
     by_id = {plate.id: plate for plate in plates}
-    typed = [
-        row.blind
+    return [
+        row
         for (plate_id, day), row in standing.typed(db, plates).items()
-        if day > 0 and by_id[plate_id].counts_on(day)
+        if day > 0 and by_id[plate_id].counts_on(day) and not row.by_camera
     ]
-    if any(typed):
-        share = "All" if all(typed) else f"{sum(typed)} of the {len(typed)}"
+
+
+def _blinding(typed: Sequence[Observation]) -> Iterator[str]:
+    if blind := sum(row.blind for row in typed):
+        share = "All" if blind == len(typed) else f"{blind} of the {len(typed)}"
         yield f"{share} hand counts were made on coded plates, blind to their condition."
 
 
@@ -210,8 +222,7 @@ def _censoring(groups: Sequence[_Group]) -> Iterator[str]:
     vanished_as_dead = [
         group.title
         for group in groups
-        if group.condition.assay.lost_as_dead
-        and any(visit.method is ledger.Method.PHOTO for visit in group.visits)
+        if group.condition.assay.lost_as_dead and group.is_photographed
     ]
     if vanished_as_dead:
         where = f" of {_listed(vanished_as_dead)}" * (len(vanished_as_dead) < len(groups))
