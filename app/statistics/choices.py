@@ -90,3 +90,7 @@ class Look(Input):
     plot: PlotKind = Field(PlotKind.SURVIVAL, description="What the figure shows.")
     bands: bool = Field(False, description="Shade the 95% interval of each survival curve.")
     grey: bool = Field(False, description="Use no colour.")
+
+
+class FigureChoices(Choices, Look):
+    pass

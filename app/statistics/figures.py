@@ -2,7 +2,6 @@
 
 import math
 import textwrap
-import threading
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -45,7 +44,6 @@ STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,
     "text.parse_math": False,  # a name may hold dollar signs
 }
-_STYLE_LOCK = threading.Lock()  # matplotlib's settings are shared by all threads
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,7 @@ def draw(analysis: Analysis, look: Look, formats: Sequence[FigureFormat]) -> lis
             f"That figure needs {len(panels)} panels, of {limits.MAX_FIGURE_PANELS} allowed. "
             "Choose fewer conditions"
         )
-    with _STYLE_LOCK, matplotlib.rc_context(STYLE), warnings.catch_warnings():
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = _figure(panels, look, titled=len(analysis.trials) > 1)
         width, height = figure.get_size_inches()
@@ -73,7 +71,6 @@ def draw(analysis: Analysis, look: Look, formats: Sequence[FigureFormat]) -> lis
         for one in formats:
             figure.savefig(file := BytesIO(), format=one.value, dpi=dpi)
             files.append(file.getvalue())
-        figure.clear()
     return files
 
 

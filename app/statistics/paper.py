@@ -15,6 +15,7 @@ from app.schemas import Input, Name
 from app.statistics import detail_tables, details
 from app.statistics.analysis import Analysis
 from app.statistics.choices import Choices, FigureFormat, Look, PlotKind
+from app.statistics.drawing import draw_apart
 from app.statistics.methods import methods
 from app.statistics.models import FrozenFile, FrozenReport, FrozenSource
 from app.statistics.results import FullResults
@@ -52,13 +53,11 @@ def paper(db: Session, subject: Subject, analysis: Analysis, look: Look) -> Pape
 
 
 def freeze(db: Session, subject: Subject, wanted: FreezeIn, user: User) -> FrozenReport:
-    from app.statistics import figures  # slow to import, and large
-
     analysis = subject.analyse(wanted.choices)
     if not analysis.trials:
         raise InputError("There are no counts to report yet")
     made = paper(db, subject, analysis, wanted.look)
-    drawn = figures.draw(analysis, wanted.look, list(FigureFormat))
+    drawn = draw_apart(analysis, wanted.look, list(FigureFormat))
     files = {f"figure.{suffix}": data for suffix, data in zip(FigureFormat, drawn, strict=True)}
     files["table.xlsx"] = workbook(made.tables)
     files["results.json"] = TypeAdapter(FullResults).dump_json(details.full_results(analysis))

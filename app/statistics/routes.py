@@ -14,8 +14,9 @@ from app.assays import permissions
 from app.db import Json
 from app.schemas import Output
 from app.statistics import detail_tables, paper, subjects, views
-from app.statistics.choices import Choices, FigureFormat, Look
+from app.statistics.choices import Choices, FigureChoices, FigureFormat
 from app.statistics.details import full_results
+from app.statistics.drawing import draw_apart
 from app.statistics.paper import FreezeIn, Paper
 from app.statistics.results import FullResults, Results
 from app.statistics.subjects import Subject
@@ -35,10 +36,6 @@ MEDIA_TYPES = {
     ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     ".json": "application/json",
 }
-
-
-class FigureChoices(Choices, Look):
-    pass
 
 
 class ReportOut(Output):
@@ -93,9 +90,7 @@ def _add_routes(owner: str, page: str, load: Callable[..., Subject]) -> None:
         choices: Annotated[FigureChoices, Query()],
         subject: Subject = the_subject,
     ) -> Response:
-        from app.statistics.figures import draw  # slow to import, and large
-
-        (data,) = draw(subject.analyse(choices), choices, [suffix])
+        (data,) = draw_apart(subject.analyse(choices), choices, [suffix])
         return _download(f"{choices.plot}.{suffix}", data)
 
     @api.get(f"{owner}/statistics/table.xlsx")

@@ -15,7 +15,14 @@ from app.errors import InputError
 from app.reports import charts
 from app.statistics import detail_tables, paper, tables
 from app.statistics.analysis import Analysis
-from app.statistics.choices import CORRECTION_NAMES, METHOD_NAMES, Choices, Look, PlotKind
+from app.statistics.choices import (
+    CORRECTION_NAMES,
+    METHOD_NAMES,
+    Choices,
+    FigureChoices,
+    Look,
+    PlotKind,
+)
 from app.statistics.subjects import Subject
 from app.survival.planner import Design, plan
 
@@ -41,7 +48,7 @@ VIEW_NAMES = {
 }
 
 
-class PageChoices(Choices, Look):
+class PageChoices(FigureChoices):
     view: View = View.SUMMARY
 
     def changed(self, *parts: type[BaseModel]) -> dict[str, Any]:
