@@ -131,14 +131,15 @@ def _design(
 def _scoring(groups: Sequence[_Group], typed: Sequence[Observation]) -> Iterator[str]:
     """An imported table does not say that it was counted by hand."""
     by_hand = {row.plate_id for row in typed if row.import_id is None}
-    how = {}
+    by_group, by_trial = {}, defaultdict(set)
     for group in groups:
-        ways = ["by hand"] * any(plate.id in by_hand for plate in group.condition.plates)
-        ways += ["from photographs"] * group.is_photographed
-        how[group.title] = f"{_listed(ways)}{_pace(group.arm)}".strip()
-    if any(how.values()):
-        known = {title: words or "in a way not recorded" for title, words in how.items()}
-        yield f"Worms were scored {_each(known)}."
+        at_the_bench = any(plate.id in by_hand for plate in group.condition.plates)
+        ways = ["by hand"] * at_the_bench + ["from photographs"] * group.is_photographed
+        by_group[group.title] = f"{_listed(ways)} {_pace(group.arm, at_the_bench)}".strip()
+        by_trial[group.trial.name].add(by_group[group.title])
+    trials_are_uniform = all(len(ways) == 1 for ways in by_trial.values())
+    how = {name: min(ways) for name, ways in by_trial.items()} if trials_are_uniform else by_group
+    yield f"Worms were scored {_each(how)}."
     if any(group.is_photographed for group in groups):
         yield "In photographs, a worm was called dead once it lay as it had in the one before."
     if assumed := sum(group.arm.observed.summary.assumed_dead for group in groups):
@@ -148,20 +149,19 @@ def _scoring(groups: Sequence[_Group], typed: Sequence[Observation]) -> Iterator
         )
 
 
-def _pace(arm: Arm) -> str:
-    """Said only where the record lists quiet days too, since otherwise its gaps prove nothing."""
+def _pace(arm: Arm, at_the_bench: bool) -> str:
+    """A table may leave out quiet days, and then its gaps are only an upper limit."""
     looks = arm.observed.looks
     gaps = {
-        round(later.day - earlier.day, 1)
+        round(later.day - earlier.day, 2)
         for plate in arm.observed.plates
         for earlier, later in pairwise(visit for visit in plate.visits if visit.day > 0)
     }
-    if gaps == {1}:
-        return " every day"
-    is_full_record = looks.lists_quiet_days and (
-        looks.is_in_step or looks.plate_lists_quiet_days.all()
-    )
-    return f" every {_range(gaps, 'day')}" if gaps and is_full_record else ""
+    if not gaps or gaps == {1}:
+        return "every day" if gaps else "once"
+    if at_the_bench or (looks.lists_quiet_days and looks.plate_lists_quiet_days.all()):
+        return f"every {_range(gaps, 'day')}"
+    return f"at least every {plural(max(gaps), 'day')}"
 
 
 def _typed(db: Session, plates: Sequence[Plate]) -> list[Observation]:

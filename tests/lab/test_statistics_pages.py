@@ -60,8 +60,7 @@ def test_a_study_has_a_row_per_trial_and_the_stratified_test(ada, study):
     assert (across["test"], across["assays"]) == ("stratified log-rank", ["First", "Second"])
     assert across["change_lower"] < 44 < across["change_upper"]
     assert "All trials" in ada.page("/studies/1")
-    text = methods(ada, "/studies/1")
-    assert "every day for N2 (First)" in text and "every 2 to 3 days for n2 (Second)" in text, text
+    assert "every day for First; at least every 3 days for Second" in methods(ada, "/studies/1")
 
 
 @pytest.mark.parametrize("view", View)
