@@ -20,3 +20,4 @@ MAX_PAIRS_ON_A_PAGE = 2000  # compared at once, over all trials; the command has
 MAX_COX_CELLS = 2_000_000  # conditions times distinct ages, in one Cox model
 MAX_COX_TERMS = 500
 MAX_FIGURE_PANELS = 36
+MAX_NOTE_LENGTH = 5000

@@ -16,7 +16,10 @@ from app.accounts.throttle import SignInThrottle
 from app.admin import routes as admin
 from app.assays import api as assays_api
 from app.assays import pages as assays_pages
+from app.audit import routes as audit
 from app.backtests import routes as backtests
+from app.bench import api as bench_api
+from app.bench import pages as bench_pages
 from app.captures import api as captures_api
 from app.captures import pages as captures_pages
 from app.exports import routes as exports
@@ -27,13 +30,18 @@ from app.lab.service import Lab
 from app.observations import routes as observations
 from app.reports import api as reports_api
 from app.reports import pages as reports_pages
+from app.search import routes as search
 from app.statistics import routes as statistics
 from app.web import api_docs, problems
-from app.web.access import Db, signed_in
+from app.web.access import Db, editors_write, signed_in
 from app.web.guards import Guards
 
+# What changes only the caller's own account, and so is open to read-only users.
+PERSONAL = (assays_api.personal, accounts_api.personal)
 API = (
     assays_api.api,
+    search.api,
+    bench_api.api,
     observations.api,
     captures_api.api,
     imports.api,
@@ -44,10 +52,15 @@ API = (
     admin.api,
     backtests.api,
     accounts_api.api,
+    *PERSONAL,
+    audit.api,
     api_docs.api,
 )
 PAGES = (
     assays_pages.pages,
+    bench_pages.pages,
+    search.pages,
+    audit.pages,
     reports_pages.pages,
     observations.pages,
     captures_pages.pages,
@@ -80,7 +93,12 @@ def create_app(lab: Lab) -> FastAPI:
 
     private = APIRouter(dependencies=[signed_in])
     for router in API:
-        private.include_router(router, prefix="/api", responses={"4XX": problems.REFUSAL})
+        private.include_router(
+            router,
+            prefix="/api",
+            dependencies=[] if any(router is one for one in PERSONAL) else [editors_write],
+            responses={"4XX": problems.REFUSAL},
+        )
     for router in PAGES:
         private.include_router(router, include_in_schema=False)
     app.include_router(private)

@@ -36,6 +36,7 @@ Text = Annotated[
     AfterValidator(names.tidy),
 ]
 Name = Annotated[Text, AfterValidator(_required)]
+Blankable = BeforeValidator(lambda given: given or None)  # a form sends its empty fields too
 Id = Annotated[int, Field(ge=1, le=MAX_ID)]
 Day = Annotated[float, Field(ge=0, le=limits.MAX_DAY), BeforeValidator(_not_a_flag)]
 WholeDay = Annotated[int, Field(ge=0, le=limits.MAX_DAY)]

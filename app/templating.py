@@ -5,6 +5,7 @@ from datetime import date, datetime
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from app import limits, wording
+from app.accounts.models import Role
 from app.assays.models import DAY_ZERO_WORDS
 from app.db import local, today
 from app.forecasts.result import DEFAULT_TOLERANCE, PUBLISHED_RECORD, Interval
@@ -62,6 +63,7 @@ templates.globals.update(
     ASSUMED_DEAD_NOTE=ASSUMED_DEAD_NOTE,
     HALT_GIVES_UP=HALT_GIVES_UP,
     CENSOR_REASONS=list(CensorReason),
+    ROLES=list(Role),
     DAY_ZERO_WORDS=DAY_ZERO_WORDS,
     DEFAULT_TOLERANCE=DEFAULT_TOLERANCE,
     PUBLISHED_RECORD=PUBLISHED_RECORD,

@@ -9,12 +9,22 @@ import click
 from cli.output import json_option, print_result
 
 if TYPE_CHECKING:
+    from sqlalchemy.orm import Session
+
+    from app.accounts.models import User
     from app.lab.service import Lab
 
 data_dir_option = click.option(
     "--data-dir",
     type=click.Path(file_okay=False, path_type=Path),
     help="Where the database and photos are kept.  [default: ~/wormcast-data]",
+)
+
+
+role_option = click.option(
+    "--role",
+    type=click.Choice(["admin", "member", "read-only"]),
+    help="Give the account this role. A new one is otherwise a member.",
 )
 
 
@@ -25,27 +35,35 @@ def open_data_dir(data_dir: Path | None) -> "Lab":
     return open_lab(load_settings(data_dir))
 
 
+def _account(db: "Session", email: str, role: str | None) -> "User":
+    from app.accounts import people
+    from app.accounts import service as accounts
+
+    user = accounts.find_or_create(db, email)
+    people.set_standing(db, user, people.StandingIn.model_validate({"role": role}))
+    return user
+
+
 @click.command()
 @click.argument("email")
+@role_option
 @data_dir_option
 @json_option
-def token(email: str, data_dir: Path | None, as_json: bool) -> None:
+def token(email: str, role: str | None, data_dir: Path | None, as_json: bool) -> None:
     """Print an API token for EMAIL, making the account if there is none."""
     from app.accounts import service as accounts
-    from app.accounts.models import TokenKind
 
     with open_data_dir(data_dir).sessions.begin() as db:
-        secret = accounts.issue(
-            db, TokenKind.API, accounts.find_or_create(db, email), "Command line"
-        )
+        secret = accounts.make_api_token(db, _account(db, email, role), "Command line")
     print_result(as_json, secret, token=secret)
 
 
 @click.command()
 @click.argument("email")
+@role_option
 @data_dir_option
 @json_option
-def invite(email: str, data_dir: Path | None, as_json: bool) -> None:
+def invite(email: str, role: str | None, data_dir: Path | None, as_json: bool) -> None:
     """Print a link with which EMAIL sets a first or a new password."""
     from app.accounts import service as accounts
 
@@ -53,7 +71,7 @@ def invite(email: str, data_dir: Path | None, as_json: bool) -> None:
     with lab.sessions.begin() as db:
         if accounts.find(db, email) is None:
             click.echo("No account had that address, so this link makes one.", err=True)
-        link = accounts.invitation_link(db, lab.address(db), accounts.find_or_create(db, email))
+        link = accounts.password_link(db, lab.address(db), _account(db, email, role))
     print_result(as_json, link, link=link)
 
 

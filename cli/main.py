@@ -13,6 +13,7 @@ COMMANDS = {
     "demo": "cli.lab",
     "invite": "cli.lab",
     "token": "cli.lab",
+    "upload": "cli.upload",
     "tune": "cli.tune",
     "stats": "cli.stats",
     "plan": "cli.plan",

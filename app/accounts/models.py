@@ -43,6 +43,7 @@ class Token(Record):
 
     kind: Mapped[TokenKind]
     digest: Mapped[str] = mapped_column(unique=True)
+    # For an invitation, whoever made it, so that it ends when they leave.
     user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"), index=True)
     label: Mapped[str] = mapped_column(default="")
     role: Mapped[Role | None]  # of the account that an invitation makes

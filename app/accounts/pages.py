@@ -5,9 +5,11 @@ from fastapi import APIRouter, Depends, Form, Request
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 
 from app import limits, names
+from app.accounts import people
 from app.accounts import service as accounts
 from app.accounts.models import TokenKind, User
 from app.errors import InputError, NotFoundError
+from app.notifications import service as notifications
 from app.web.access import SESSION_COOKIE, CurrentLab, CurrentUser, Db, check_csrf
 from app.web.pages import render, set_session_cookie
 
@@ -54,6 +56,25 @@ def sign_out(request: Request, db: Db) -> Response:
     response = RedirectResponse("/signin", 303)
     response.delete_cookie(SESSION_COOKIE)
     return response
+
+
+@public.get("/forgot")
+def forgot_form(request: Request, lab: CurrentLab) -> HTMLResponse:
+    return render(request, "forgot.html", can_mail=lab.settings.smtp_url is not None, asked=False)
+
+
+@public.post("/forgot", dependencies=csrf_checked)
+def forgot(request: Request, lab: CurrentLab, db: Db, email: Field = "") -> HTMLResponse:
+    """The answer is the same whether or not the address has an account."""
+    can_mail, user = lab.settings.smtp_url is not None, accounts.find(db, email)
+    if can_mail and user and user.active:
+        notifications.post_password_link(db, user)
+    return render(request, "forgot.html", can_mail=can_mail, asked=True)
+
+
+@pages.get("/people")
+def people_page(request: Request, db: Db) -> HTMLResponse:
+    return render(request, "people.html", people=people.everyone(db))
 
 
 @public.get("/join/{secret}")

@@ -11,9 +11,10 @@ from argon2.exceptions import VerificationError
 from sqlalchemy import ColumnElement, and_, delete, or_, select
 from sqlalchemy.orm import Session
 
-from app.accounts.models import Token, TokenKind, User
+from app.accounts.models import Role, Token, TokenKind, User
+from app.audit import service as audit
 from app.db import now
-from app.errors import ConflictError, InputError, NotFoundError
+from app.errors import ConflictError, ForbiddenError, InputError, NotFoundError
 
 SHORTEST_PASSWORD = 8
 LIFETIMES = {
@@ -36,7 +37,15 @@ def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def issue(db: Session, kind: TokenKind, user: User | None = None, label: str = "") -> str:
+def issue(
+    db: Session,
+    kind: TokenKind,
+    user: User | None = None,
+    label: str = "",
+    role: Role | None = None,
+) -> str:
+    if user and not user.active:
+        raise ConflictError(f"The account of {user.email} is deactivated")
     secret = new_secret()
     db.add(
         Token(
@@ -44,6 +53,7 @@ def issue(db: Session, kind: TokenKind, user: User | None = None, label: str = "
             digest=digest(secret),
             user_id=user.id if user else None,
             label=label,
+            role=role,
             expires_at=now() + LIFETIMES[kind] if kind in LIFETIMES else None,
         )
     )
@@ -55,17 +65,32 @@ def _is(secret: str, *kinds: TokenKind) -> ColumnElement[bool]:
     return and_(Token.digest == digest(secret), Token.kind.in_(kinds), in_date)
 
 
-def invitation_link(db: Session, lab_address: str, user: User | None = None) -> str:
-    """A link that makes a new account, or sets the password of `user`."""
-    return f"{lab_address}/join/{issue(db, TokenKind.RESET if user else TokenKind.JOIN, user)}"
+def invitation_link(
+    db: Session, lab_address: str, inviter: User | None = None, role: Role = Role.MEMBER
+) -> str:
+    """A link that makes a new account."""
+    if inviter:
+        if role is Role.ADMIN and not inviter.is_admin:
+            raise ForbiddenError("Only an admin can invite an admin")
+        audit.record(db, f"made an invitation with the role {role}")
+    return f"{lab_address}/join/{issue(db, TokenKind.JOIN, inviter, role=role)}"
+
+
+def password_link(db: Session, lab_address: str, user: User) -> str:
+    return f"{lab_address}/join/{issue(db, TokenKind.RESET, user)}"
 
 
 def holder(db: Session, secret: str, kind: TokenKind) -> User | None:
-    return db.scalar(select(User).join(Token).where(_is(secret, kind)))
+    return db.scalar(select(User).join(Token).where(_is(secret, kind), User.active))
 
 
 def end_browser_session(db: Session, secret: str) -> None:
     db.execute(delete(Token).where(_is(secret, TokenKind.BROWSER)))
+
+
+def make_api_token(db: Session, user: User, label: str) -> str:
+    audit.record(db, f'made the API token "{label}" for {user.email}')
+    return issue(db, TokenKind.API, user, label)
 
 
 def api_tokens(db: Session, user: User) -> list[Token]:
@@ -74,7 +99,9 @@ def api_tokens(db: Session, user: User) -> list[Token]:
 
 
 def revoke_api_token(db: Session, user: User, token_id: int) -> None:
-    db.execute(delete(Token).where(Token.id == token_id, Token.user_id == user.id))
+    mine = delete(Token).filter_by(id=token_id, user_id=user.id, kind=TokenKind.API)
+    for label in db.scalars(mine.returning(Token.label)).all():
+        audit.record(db, f'revoked the API token "{label}"')
 
 
 def checked_email(email: str) -> str:
@@ -107,7 +134,7 @@ def invited(db: Session, secret: str) -> User | None:
     token = db.scalar(select(Token).where(_is(secret, TokenKind.JOIN, TokenKind.RESET)))
     if token is None:
         raise NotFoundError(LINK_SPENT)
-    return db.get(User, token.user_id) if token.user_id else None
+    return db.get(User, token.user_id) if token.kind is TokenKind.RESET else None
 
 
 def join(db: Session, secret: str, name: str, email: str, password: str) -> User:
@@ -115,19 +142,37 @@ def join(db: Session, secret: str, name: str, email: str, password: str) -> User
     user, is_first = invited(db, secret), not anyone_can_sign_in(db)
     if user is None and find(db, email) and not is_first:
         raise ConflictError("That address already has an account")
-    if len(password) < SHORTEST_PASSWORD:
-        raise InputError(f"The password needs at least {SHORTEST_PASSWORD} characters")
-    password_hash = _hasher.hash(password)
+    password_hash = _hash(password)
     link = _is(secret, TokenKind.JOIN, TokenKind.RESET)
-    if db.scalar(delete(Token).where(link).returning(Token.id)) is None:
+    spent = db.execute(delete(Token).where(link).returning(Token.role)).first()
+    if spent is None:
         raise NotFoundError(LINK_SPENT)
     if is_first:
         # Each start printed a link. The others must not stay usable in old logs.
         db.execute(delete(Token).where(Token.kind == TokenKind.JOIN))
     user = user or find_or_create(db, email)
-    user.name, user.password_hash = name or user.name, password_hash
-    db.execute(delete(Token).where(Token.user_id == user.id, Token.kind == TokenKind.BROWSER))
+    user.name, user.role = name or user.name, Role.ADMIN if is_first else spent.role or user.role
+    _set_password(db, user, password_hash)
     return user
+
+
+def change_password(db: Session, user: User, password: str) -> None:
+    _set_password(db, user, _hash(password))
+
+
+def _hash(password: str) -> str:
+    if len(password) < SHORTEST_PASSWORD:
+        raise InputError(f"The password needs at least {SHORTEST_PASSWORD} characters")
+    return _hasher.hash(password)
+
+
+def _set_password(db: Session, user: User, password_hash: str) -> None:
+    """Whoever knew the old one, or holds another link, is shut out."""
+    db.info[audit.ACTOR] = user.id
+    audit.record(db, "set a new password" if user.password_hash else f"joined as {user.role}")
+    user.password_hash = password_hash
+    ended = Token.kind.in_([TokenKind.BROWSER, TokenKind.RESET])
+    db.execute(delete(Token).where(Token.user_id == user.id, ended))
 
 
 def check_password(db: Session, email: str, password: str) -> User:
@@ -137,7 +182,7 @@ def check_password(db: Session, email: str, password: str) -> User:
         _hasher.verify(user.password_hash if user and user.password_hash else _decoy(), password)
     except VerificationError:
         user = None
-    if user is None:
+    if user is None or not user.active:
         raise InputError("That email and password do not match an account")
     return user
 

@@ -1,7 +1,7 @@
 from fastapi import APIRouter
 from sqlalchemy import select
 
-from app.assays import editing
+from app.assays import editing, lifecycle, permissions, studies
 from app.assays import service as assays
 from app.assays.demo import create_demo
 from app.assays.models import Assay
@@ -10,28 +10,43 @@ from app.assays.schemas import (
     AssayDetails,
     AssayIn,
     AssayOut,
+    BlindingIn,
     ConditionDetails,
     ConditionIn,
     ConditionOut,
+    DuplicateIn,
     PlateIn,
     PlateOut,
+    Protocol,
     RigIn,
+    StudyIn,
     Switch,
 )
-from app.web.access import CurrentUser, Db, TheAssay, TheCondition, ThePlate
+from app.web.access import (
+    CodedAssay,
+    CurrentUser,
+    Db,
+    PathId,
+    TheAssay,
+    TheAssayEvenIfFinished,
+    TheCondition,
+    ThePlate,
+)
 
 api = APIRouter(tags=["Assays"])
+personal = APIRouter(tags=["Assays"])
 
 
 @api.get("/assays")
 def list_assays(db: Db) -> list[AssayBrief]:
-    return [AssayBrief.model_validate(one) for one in db.scalars(select(Assay).order_by(Assay.id))]
+    listed = db.scalars(select(Assay).where(permissions.NOT_DELETED).order_by(Assay.id))
+    return [AssayBrief.model_validate(one) for one in listed]
 
 
 @api.post("/assays", status_code=201)
 def create_assay(wanted: AssayIn, db: Db, user: CurrentUser) -> AssayOut:
     """Whoever creates an assay follows it."""
-    return AssayOut.model_validate(assays.create(db, wanted, wanted.conditions, user))
+    return AssayOut.model_validate(lifecycle.start(db, wanted, user))
 
 
 @api.post("/demo", status_code=202)
@@ -52,16 +67,58 @@ def edit_assay(assay: TheAssay, details: AssayDetails, db: Db) -> AssayOut:
     return AssayOut.model_validate(assay)
 
 
-@api.put("/assays/{assay_id}/following", status_code=204)
-def follow_assay(assay: TheAssay, switch: Switch, db: Db, user: CurrentUser) -> None:
+@api.put("/assays/{assay_id}/protocol", status_code=204)
+def set_scoring_rules(assay: TheAssay, protocol: Protocol, db: Db) -> None:
+    """When plates are due, and which reasons for censoring count as deaths."""
+    editing.set_protocol(db, assay, protocol)
+
+
+@api.put("/assays/{assay_id}/study", status_code=204)
+def join_study(assay: TheAssayEvenIfFinished, study: StudyIn, db: Db) -> None:
+    studies.assign(db, assay, study.name)
+
+
+@api.post("/assays/{assay_id}/duplicates", status_code=201)
+def duplicate_assay(
+    assay: TheAssayEvenIfFinished, wanted: DuplicateIn, db: Db, user: CurrentUser
+) -> AssayOut:
+    """The same conditions, plates and rules, with no counts."""
+    return AssayOut.model_validate(lifecycle.duplicate(db, assay, wanted, user))
+
+
+@api.put("/assays/{assay_id}/blinding", status_code=204)
+def set_blinding(assay: CodedAssay, blinding: BlindingIn, db: Db, user: CurrentUser) -> None:
+    """While an assay has a key holder, everyone else sees only its plates' codes."""
+    lifecycle.set_key_holder(db, assay, blinding.key_holder_id, user)
+
+
+@api.put("/assays/{assay_id}/finished", status_code=204)
+def finish_assay(assay: TheAssayEvenIfFinished, switch: Switch, db: Db) -> None:
+    """A finished assay takes no change until it is unlocked."""
+    lifecycle.set_finished(db, assay, switch.on)
+
+
+@api.delete("/assays/{assay_id}", status_code=204)
+def delete_assay(assay: TheAssay, db: Db) -> None:
+    """It can be restored."""
+    lifecycle.delete(db, assay)
+
+
+@api.post("/assays/{assay_id}/restoration", status_code=204)
+def restore_assay(assay_id: PathId, db: Db) -> None:
+    lifecycle.restore(db, assays.load(db, assay_id, for_writing=True))
+
+
+@personal.put("/assays/{assay_id}/following", status_code=204)
+def follow_assay(assay: CodedAssay, switch: Switch, db: Db, user: CurrentUser) -> None:
     """Followers are mailed when the advice on a condition changes."""
     assays.set_following(db, assay, user, switch.on)
 
 
 @api.put("/assays/{assay_id}/archived", status_code=204)
-def archive_assay(assay: TheAssay, switch: Switch, db: Db) -> None:
+def archive_assay(assay: TheAssayEvenIfFinished, switch: Switch, db: Db) -> None:
     """An archived assay keeps everything, leaves the home page and sends no mail."""
-    editing.archive(db, assay, switch.on)
+    lifecycle.set_archived(db, assay, switch.on)
 
 
 @api.put("/assays/{assay_id}/rig", status_code=204)

@@ -13,7 +13,11 @@ NOT_DELETED = Assay.deleted_at.is_(None)
 
 def open_to(user: User) -> ColumnElement[bool]:
     """The assays whose conditions and results this person may see. Every list starts from it."""
-    return and_(NOT_DELETED, or_(Assay.key_holder_id.is_(None), Assay.key_holder_id == user.id))
+    return and_(NOT_DELETED, not_blinded(user))
+
+
+def not_blinded(user: User) -> ColumnElement[bool]:
+    return or_(Assay.key_holder_id.is_(None), Assay.key_holder_id == user.id)
 
 
 def is_blinded(assay: Assay, user: User) -> bool:

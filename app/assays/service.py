@@ -10,9 +10,11 @@ from app.accounts.models import User
 from app.assays import codes
 from app.assays.models import Assay, Condition, Follow, Plate, Rig
 from app.assays.schemas import AssayDetails, ConditionDetails, ConditionIn, PlateIn, RigIn
+from app.audit import service as audit
 from app.errors import InputError, NotFoundError, TooLargeError
 from app.jobs import service as jobs
 from app.jobs.models import JobKind
+from app.wording import list_some
 
 
 def lock(db: Session, assay_id: int) -> None:
@@ -45,6 +47,15 @@ def assay_id_of_plate(db: Session, plate_id: int) -> int:
     return assay_id
 
 
+def ids_of_code(db: Session, code: str) -> tuple[int, int]:
+    """Those of the plate and of its assay. The code is taken as a person types it."""
+    coded = select(Plate.id, Condition.assay_id).join(Condition)
+    found = db.execute(coded.where(Plate.code == codes.as_stored(code))).first()
+    if found is None:
+        raise NotFoundError("No plate has that code")
+    return found[0], found[1]
+
+
 def load_plate(db: Session, plate_id: int, *, for_writing: bool = False) -> Plate:
     """The plate, with the rest of its assay loaded around it."""
     assay = load(db, assay_id_of_plate(db, plate_id), for_writing=for_writing)
@@ -57,6 +68,7 @@ def create(
     fields = details.model_dump(include=set(AssayDetails.model_fields))
     assay = Assay(**fields, created_by=user.id if user else None, conditions=[])
     db.add(assay)
+    audit.record(db, "created the assay", assay)
     add_conditions(db, assay, conditions)
     if user:
         set_following(db, assay, user, True)
@@ -75,15 +87,16 @@ def add_conditions(db: Session, assay: Assay, wanted: Sequence[ConditionIn]) -> 
     for condition, one in zip(added, wanted, strict=True):
         _append_plates(condition, one.plates, unused_codes)
     changed(db, assay)
+    if added:
+        audit.record(db, f"added {list_some([one.name for one in added])}", assay)
     return added
 
 
 def edit_condition(db: Session, condition: Condition, details: ConditionDetails) -> None:
     if details.is_control:
         for other in condition.assay.conditions:
-            other.is_control = False
-    for field, value in details:
-        setattr(condition, field, value)
+            other.is_control = other.is_control and other is condition
+    audit.assign(db, condition, condition.name, details, condition.assay)
     check_conditions(condition.assay)
     changed(db, condition.assay)
 
@@ -93,6 +106,8 @@ def add_plates(db: Session, condition: Condition, wanted: Sequence[PlateIn]) -> 
         raise InputError(f"{condition.name} is halted. Undo the halt to add plates")
     _check_room(condition.assay, len(wanted))
     _append_plates(condition, wanted, _unused_codes(db, len(wanted)))
+    labels = list_some([one.label for one in wanted])
+    audit.record(db, f"added plate {labels} to {condition.name}", condition.assay)
     changed(db, condition.assay)
 
 
@@ -145,7 +160,10 @@ def changed(db: Session, assay: Assay) -> None:
 
 
 def any_archived(db: Session) -> bool:
-    return db.scalar(select(Assay.id).where(Assay.archived).limit(1)) is not None
+    return (
+        db.scalar(select(Assay.id).where(Assay.archived, Assay.deleted_at.is_(None)).limit(1))
+        is not None
+    )
 
 
 def is_following(db: Session, assay: Assay, user: User) -> bool:

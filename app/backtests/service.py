@@ -1,12 +1,13 @@
 """Replaying finished assays, so that a lab can see whether to trust the forecasts."""
 
 from pydantic import Field
-from sqlalchemy import exists, select
+from sqlalchemy import and_, exists, select
 from sqlalchemy.orm import Session
 
 from app.accounts.models import User
 from app.assays import service as assays
 from app.assays.models import Assay, Condition, Plate
+from app.assays.permissions import NOT_DELETED
 from app.assays.schemas import Tolerance
 from app.backtests.models import Backtest
 from app.db import require
@@ -22,8 +23,12 @@ from app.store import FileStore
 from app.survival.ledger import ConditionCounts
 
 _UNFINISHED = exists().where(Plate.condition_id == Condition.id, Plate.alive > 0)
-_HAS_A_FINISHED_ARM = ~Assay.simulated & exists().where(
-    Condition.assay_id == Assay.id, ~_UNFINISHED
+# Everyone can read a backtest, so it leaves out blind assays.
+_HAS_A_FINISHED_ARM = and_(
+    ~Assay.simulated,
+    Assay.key_holder_id.is_(None),
+    NOT_DELETED,
+    exists().where(Condition.assay_id == Assay.id, ~_UNFINISHED),
 )
 
 

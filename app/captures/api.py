@@ -1,12 +1,16 @@
 from pathlib import PurePosixPath
 from typing import Annotated
 
-from fastapi import APIRouter, Form, UploadFile
+from fastapi import APIRouter, Depends, Form, UploadFile
 from fastapi.responses import FileResponse
+from sqlalchemy import select
 
 from app import limits
+from app.accounts.models import User
+from app.assays import permissions
 from app.assays import service as assays
 from app.assays.models import Assay, Plate
+from app.audit import service as audit
 from app.captures import review, uploads
 from app.captures import service as captures
 from app.captures.models import Photo
@@ -36,6 +40,19 @@ api = APIRouter(tags=["Photos"])
 CACHED = {"Cache-Control": "private, max-age=3600"}
 
 
+def _check_open(db: Db, assay_id: int, user: User) -> None:
+    permissions.check_open(require(db, Assay, assay_id), user)
+
+
+def _photo(db: Db, user: CurrentUser, photo_id: PathId) -> Photo:
+    photo = require(db, Photo, photo_id)
+    _check_open(db, photo.assay_id, user)
+    return photo
+
+
+ThePhoto = Annotated[Photo, Depends(_photo)]
+
+
 def _uploaded(photo: Photo, duplicate: bool) -> UploadOut:
     return UploadOut(**PhotoOut.model_validate(photo).model_dump(), duplicate=duplicate)
 
@@ -50,10 +67,12 @@ def add_photo(
     user: CurrentUser,
 ) -> UploadOut:
     """Count a photo or short video as this plate on this day. The same file twice counts once."""
-    require(db, Plate, plate_id)
+    assay_id = assays.assay_id_of_plate(db, plate_id)
+    _check_open(db, assay_id, user)
     received = uploads.receive(lab.store, file.file, file.filename or "")
-    plate = assays.load_plate(db, plate_id, for_writing=True)
-    photo, _ = uploads.stage(db, plate.condition.assay, received, user)
+    assay = permissions.load_for(db, user, assay_id, for_writing=True)
+    plate = next(one for one in assay.plates if one.id == plate_id)
+    photo, _ = uploads.stage(db, assay, received, user)
     duplicate = photo.filed
     captures.file_upload(db, plate, photo, day)
     return _uploaded(photo, duplicate)
@@ -61,13 +80,34 @@ def add_photo(
 
 @api.post("/assays/{assay_id}/photos", status_code=201)
 def stage_photo(
-    assay_id: PathId, file: UploadFile, lab: CurrentLab, db: Db, user: CurrentUser
+    assay_id: PathId,
+    file: UploadFile,
+    lab: CurrentLab,
+    db: Db,
+    user: CurrentUser,
+    count: Annotated[
+        bool, Form(description="File it at once if its plate and day can be read.")
+    ] = False,
 ) -> UploadOut:
-    """Read plate and day from the file's name, folders or EXIF date. It counts once filed."""
-    require(db, Assay, assay_id)
+    """Read plate and day from the file's name, folders or EXIF date. It counts once filed.
+
+    A photo that shows a plate's label, and whose day is known, is then filed by itself.
+    """
+    _check_open(db, assay_id, user)
     received = uploads.receive(lab.store, file.file, file.filename or "")
-    assay = assays.load(db, assay_id, for_writing=True)
-    return _uploaded(*uploads.stage(db, assay, received, user))
+    assay = permissions.load_for(db, user, assay_id, for_writing=True)
+    photo, is_repeat = uploads.stage(db, assay, received, user)
+    if not is_repeat:
+        audit.record(db, f"uploaded {photo.name}", assay)
+    if count and not photo.filed and photo.plate_id is not None and photo.day is not None:
+        captures.file_upload(db, db.get_one(Plate, photo.plate_id), photo, photo.day)
+    return _uploaded(photo, is_repeat)
+
+
+@api.get("/assays/{assay_id}/photo-checksums")
+def list_photo_checksums(assay: TheAssay, db: Db) -> list[str]:
+    """The SHA-256 of every file uploaded, those set aside included, so that none is sent again."""
+    return list(db.scalars(select(Photo.sha256).filter_by(assay_id=assay.id)))
 
 
 @api.get("/assays/{assay_id}/photos")
@@ -82,20 +122,17 @@ def file_photos(assay: TheAssay, filings: FilingsIn, db: Db) -> None:
 
 
 @api.get("/photos/{photo_id}/original", response_class=FileResponse)
-def download_original(photo_id: PathId, lab: CurrentLab, db: Db) -> FileResponse:
+def download_original(photo: ThePhoto, lab: CurrentLab) -> FileResponse:
     """The file exactly as it was uploaded."""
-    photo = require(db, Photo, photo_id)
     name = PurePosixPath(photo.name.replace("\\", "/")).name or "photo"
     path = lab.store.original(photo.sha256)
     return FileResponse(path, media_type="application/octet-stream", filename=name)
 
 
 @api.get("/photos/{photo_id}/{size}", response_class=FileResponse)
-def view_photo(
-    photo_id: PathId, size: uploads.PreviewSize, lab: CurrentLab, db: Db
-) -> FileResponse:
+def view_photo(photo: ThePhoto, size: uploads.PreviewSize, lab: CurrentLab) -> FileResponse:
     """An upright JPEG, brightened if it is dim."""
-    return FileResponse(uploads.preview(lab.store, require(db, Photo, photo_id), size), 200, CACHED)
+    return FileResponse(uploads.preview(lab.store, photo, size), 200, CACHED)
 
 
 @api.get("/plates/{plate_id}/captures")
@@ -105,9 +142,11 @@ def list_captures(plate: ThePlate, db: Db) -> list[CaptureBrief]:
 
 
 @api.get("/review")
-def list_review_queue(db: Db, assay_id: AssayFilter = None) -> list[CaptureBrief]:
+def list_review_queue(
+    db: Db, user: CurrentUser, assay_id: AssayFilter = None
+) -> list[CaptureBrief]:
     """Held captures first, then unchecked ones, most doubtful first."""
-    return [CaptureBrief.model_validate(capture) for capture, _ in review.queue(db, assay_id)]
+    return [CaptureBrief.model_validate(capture) for capture, _ in review.queue(db, user, assay_id)]
 
 
 @api.get("/captures/{capture_id}")

@@ -7,7 +7,7 @@ from app.captures import service as captures
 from app.captures.schemas import PhotoOut
 from app.errors import NotFoundError
 from app.images.frames import SUFFIXES
-from app.web.access import AssayFilter, Db, TheAssay, TheCapture
+from app.web.access import AssayFilter, CurrentUser, Db, TheAssay, TheCapture
 from app.web.pages import render
 
 pages = APIRouter()
@@ -25,14 +25,16 @@ def upload_form(request: Request, assay: TheAssay, db: Db) -> HTMLResponse:
 
 
 @pages.get("/review")
-def review_queue(request: Request, db: Db, assay_id: AssayFilter = None) -> HTMLResponse:
-    queue = review.queue(db, assay_id)
+def review_queue(
+    request: Request, db: Db, user: CurrentUser, assay_id: AssayFilter = None
+) -> HTMLResponse:
+    queue = review.queue(db, user, assay_id)
     return render(request, "review.html", queue=queue, is_cut=len(queue) == review.QUEUE_LENGTH)
 
 
 @pages.get("/assays/{assay_id}/review/next")
-def next_to_review(assay: TheAssay, db: Db) -> RedirectResponse:
-    queue = review.queue(db, assay.id)
+def next_to_review(assay: TheAssay, db: Db, user: CurrentUser) -> RedirectResponse:
+    queue = review.queue(db, user, assay.id)
     return RedirectResponse(f"/captures/{queue[0][0].id}" if queue else f"/assays/{assay.id}", 303)
 
 

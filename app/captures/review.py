@@ -8,7 +8,9 @@ from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
 from app.accounts.models import User
+from app.assays import permissions
 from app.assays.models import Assay, Condition, Plate
+from app.audit import service as audit
 from app.captures import service as captures
 from app.captures.models import AWAITS_REVIEW, HAS_PHOTO, Capture, Photo, StoredCorrection
 from app.captures.schemas import CaptureBrief, CaptureOut, CorrectionIn, ReviewIn
@@ -20,9 +22,12 @@ from app.survival.calls import Correction, DayCall
 from app.survival.estimates import Floats
 
 QUEUE_LENGTH = 200
+REACHES_RESULTS = ~Plate.excluded & or_(
+    Plate.censored_from_day.is_(None), Capture.day < Plate.censored_from_day
+)
 
 
-def queue(db: Session, assay_id: int | None = None) -> list[tuple[Capture, Plate]]:
+def queue(db: Session, user: User, assay_id: int | None = None) -> list[tuple[Capture, Plate]]:
     """Held photos first, then the unchecked ones, most doubtful first."""
     unchecked = Capture.reviewed_by.is_(None) & ~Capture.overruled & Capture.recipe.is_not(None)
     query = (
@@ -30,7 +35,8 @@ def queue(db: Session, assay_id: int | None = None) -> list[tuple[Capture, Plate
         .join(Plate, Plate.id == Capture.plate_id)
         .join(Condition)
         .join(Assay)
-        .where(HAS_PHOTO, or_(AWAITS_REVIEW, unchecked))
+        .where(HAS_PHOTO, or_(AWAITS_REVIEW, unchecked), REACHES_RESULTS)
+        .where(permissions.open_to(user), Assay.finished_at.is_(None))
         .where(~Assay.archived if assay_id is None else Assay.id == assay_id)
         .order_by(Capture.held.is_(None), Capture.doubt.desc(), Capture.id)
         .limit(QUEUE_LENGTH)
@@ -76,13 +82,20 @@ def _neighbour(capture: Capture, onto_it: Floats) -> Json:
 
 
 def decide(db: Session, plate: Plate, capture: Capture, review: ReviewIn, user: User) -> None:
+    assay, title = plate.condition.assay, _title(plate, capture)
     if review.reviewed is not None:
         capture.reviewed_by = user.id if review.reviewed else None
+        audit.record(
+            db, f"marked {title} as {'checked' if review.reviewed else 'unchecked'}", assay
+        )
     changes = review.model_dump(exclude={"reviewed"}, exclude_none=True)
-    for field, value in changes.items():
-        setattr(capture, field, value)
+    audit.assign(db, capture, title, changes.items(), assay)
     if changes:
-        captures.recount(db, plate.condition.assay, [plate.id])
+        captures.recount(db, assay, [plate.id])
+
+
+def _title(plate: Plate, capture: Capture) -> str:
+    return f"the photo of {plate.title}, day {capture.day}"
 
 
 def correct(
@@ -94,6 +107,8 @@ def correct(
     if correction.x > photo.width or correction.y > photo.height:
         raise InputError(f"That point is outside the {photo.width} × {photo.height} photo")
     db.add(StoredCorrection(photo_id=photo.id, user_id=user.id, **correction.model_dump()))
+    call = f"called a worm {correction.state}" if correction.state else "struck out a worm"
+    audit.record(db, f"{call} in {_title(plate, capture)}", plate.condition.assay)
     captures.recount(db, plate.condition.assay, [plate.id])
 
 
@@ -102,6 +117,7 @@ def undo(db: Session, plate: Plate, capture: Capture) -> None:
     if not made:
         raise ConflictError("This photo has no correction to undo")
     made[-1].undone = True
+    audit.record(db, f"undid a correction in {_title(plate, capture)}", plate.condition.assay)
     captures.recount(db, plate.condition.assay, [plate.id])
 
 

@@ -41,6 +41,7 @@ class PhotoOut(Output):
     plate_id: int | None
     day: int | None
     day_source: str
+    label_code: str | None = Field(description="The plate code seen in it, once it is processed.")
     filed: bool
 
 

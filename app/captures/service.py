@@ -1,18 +1,21 @@
 """Filing photos under a plate and day. Writers hold the assay's lock."""
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, undefer
 
 from app.assays import service as assays
 from app.assays.models import Assay, Condition, Plate
+from app.audit import service as audit
 from app.captures.models import AWAITS_REVIEW, HAS_PHOTO, Capture, Photo
 from app.captures.schemas import FilingsIn
 from app.errors import ConflictError, InputError
 from app.jobs import service as jobs
 from app.jobs.models import JobKind
 from app.observations import service as observations
+from app.wording import list_some
 
 PlateDay = tuple[int, int]
 
@@ -56,16 +59,34 @@ def file_photos(db: Session, assay: Assay, wanted: FilingsIn) -> None:
             raise InputError(f"This assay has no plate number {filing.plate_id}")
         _file(photos[filing.photo_id], plates[filing.plate_id], filing.day, touched)
     _renew_captures(db, assay, touched)
+    filed = [filing.photo_id for filing in wanted.photos]
+    for verb, ids in (("filed", filed), ("unfiled", wanted.unfile), ("set aside", wanted.discard)):
+        if ids:
+            audit.record(db, f"{verb} {list_some([photos[one].name for one in ids])}", assay)
 
 
 def file_upload(db: Session, plate: Plate, photo: Photo, day: int) -> None:
     """File a photo whose sender gave its plate and day. Sending it again changes nothing."""
     if photo.filed and (photo.plate_id, photo.day) != (plate.id, day):
-        place = db.get_one(Plate, photo.plate_id).title
+        place = db.get_one(Plate, photo.plate_id).bench_title
         raise ConflictError(f"{photo.name}: this photo already counts as {place}, day {photo.day}")
     touched: set[PlateDay] = set()
     _file(photo, plate, day, touched)
     _renew_captures(db, plate.condition.assay, touched)
+    if touched:
+        audit.record(db, f"filed {photo.name} as {plate.title}, day {day}", plate.condition.assay)
+
+
+def file_by_label(db: Session, assay: Assay, photo: Photo) -> None:
+    """A label outranks the file's name. Without a day, or past the plate's end, the photo waits."""
+    if photo.filed or photo.discarded or assay.finished:
+        return
+    plate = next((one for one in assay.plates if one.code == photo.label_code), None)
+    photo.condition_id, photo.plate_id = (plate.condition_id, plate.id) if plate else (None, None)
+    if plate and photo.day is not None:
+        db.info[audit.ACTOR] = photo.uploaded_by
+        with suppress(ConflictError):
+            file_upload(db, plate, photo, photo.day)
 
 
 def _file(photo: Photo, plate: Plate, day: int, touched: set[PlateDay]) -> None:

@@ -31,7 +31,7 @@ def reviewed_captures(db: Session) -> list[tuple[Capture, Photo]]:
         .join(Condition, Condition.id == Plate.condition_id)
         .join(Assay, Assay.id == Condition.assay_id)
         .where(Capture.reviewed_by.is_not(None), Capture.positions.is_not(None))
-        .where(~Capture.overruled, ~Assay.simulated)
+        .where(~Capture.overruled, ~Assay.simulated, Assay.deleted_at.is_(None))
         .order_by(Capture.plate_id, Capture.day)
         .options(undefer(Capture.call))
     )

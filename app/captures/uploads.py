@@ -13,7 +13,7 @@ from app import names
 from app.accounts.models import User
 from app.assays.models import Assay
 from app.captures.models import Photo
-from app.captures.naming import ConditionNames, read_filing
+from app.captures.naming import ConditionNames, Filing, read_filing
 from app.errors import InputError
 from app.images import previews, rendering
 from app.jobs import service as jobs
@@ -47,8 +47,13 @@ def receive(store: FileStore, source: BinaryIO, name: str) -> Received:
     return Received(incoming.sha256, name, *thumbnail.photo_size, thumbnail.taken_on)
 
 
-def stage(db: Session, assay: Assay, received: Received, user: User | None) -> tuple[Photo, bool]:
-    """Return the photo, and whether the assay had it already. It counts only once filed."""
+def stage(
+    db: Session, assay: Assay, received: Received, user: User | None, day: int | None = None
+) -> tuple[Photo, bool]:
+    """Return the photo, and whether the assay had it already. It counts only once filed.
+
+    Given a day, nothing is read from its name.
+    """
     same = select(Photo).where(Photo.assay_id == assay.id, Photo.sha256 == received.sha256)
     photo = db.scalar(same)
     is_repeat = photo is not None and not photo.discarded
@@ -57,8 +62,11 @@ def stage(db: Session, assay: Assay, received: Received, user: User | None) -> t
         for one in assay.conditions
     ]
     filing = read_filing(received.name, received.taken_on, assay.start_date, conditions)
-    # A waiting photo that comes again under a name that says it all is filed by that name.
-    if photo and is_repeat and (photo.filed or None in (filing.plate_id, filing.day)):
+    if day is not None:
+        filing = Filing(None, None, day, "sender")
+    # A waiting photo that comes again with more said about it is filed by that.
+    says_more = day is not None or None not in (filing.plate_id, filing.day)
+    if photo and is_repeat and (photo.filed or not says_more):
         return photo, True
     photo = photo or Photo(assay_id=assay.id)
     for field, value in (vars(received) | vars(filing)).items():

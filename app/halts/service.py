@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from app.accounts.models import User
 from app.assays import service as assays
 from app.assays.models import Condition
+from app.audit import service as audit
 from app.captures import service as captures
 from app.db import now
 from app.errors import ConflictError, InputError
@@ -50,9 +51,9 @@ def halt(db: Session, condition: Condition, wanted: HaltIn, user: User) -> None:
     for plate in condition.plates:
         if plate.doubts:
             raise ConflictError(f"{plate.title} has a doubtful count. Settle it first")
-    days = [plate.last_day or 0 for plate in condition.plates]
+    days = [plate.last_day or 0 for plate in condition.included_plates]
     condition.halted_after_day = max(
-        days + [one.day for one in captures.held(db, condition.plates)]
+        days + [one.day for one in captures.held(db, condition.plates)], default=0
     )
     db.add(
         Halt(
@@ -63,6 +64,7 @@ def halt(db: Session, condition: Condition, wanted: HaltIn, user: User) -> None:
             checked_revision=condition.revision,
         )
     )
+    audit.record(db, f"halted {condition.name} after day {condition.halted_after_day:g}", assay)
     assays.changed(db, assay)
 
 
@@ -72,4 +74,5 @@ def undo(db: Session, condition: Condition, user: User) -> None:
     record = standing(db, [condition])[condition.id]
     record.undone_at, record.undone_by = now(), user.id
     condition.halted_after_day = None
+    audit.record(db, f"undid the halt of {condition.name}", condition.assay)
     assays.changed(db, condition.assay)

@@ -1,69 +1,13 @@
-"""Write a notice as an email and hand it to the mail server."""
+"""Hand a mail to the mail server."""
 
 import smtplib
 import ssl
 from email.message import EmailMessage
-from email.utils import formatdate, make_msgid
 from urllib.parse import unquote
 
 from pydantic import AnyUrl
 
-from app.assays.models import Condition
-from app.forecasts.inputs import ForecastInputs
-from app.forecasts.result import Forecast
-from app.notifications.models import Delivery, Notice
-from app.reports.picture import survival_png
-from app.survival.summary import observe
-from app.templating import templates
-
 TIMEOUT_SECONDS = 20
-
-
-def compose(
-    notice: Notice, condition: Condition, delivery: Delivery, sender: str, lab_address: str
-) -> EmailMessage:
-    assay = condition.assay
-    forecast = Forecast.model_validate(notice.forecast)
-    observed = observe(ForecastInputs.model_validate(notice.inputs).plates)
-    headline = notice.headline(condition.name)
-    picture_id = make_msgid(domain="wormcast.invalid")
-    context = {
-        "assay": assay,
-        "headline": headline,
-        "explanation": notice.explanation(forecast.halt.reason),
-        "advises_halt": notice.advises_halt,
-        "forecast": forecast,
-        "summary": observed.summary,
-        "link": f"{lab_address}/conditions/{condition.id}",
-        "picture_id": picture_id.strip("<>"),
-    }
-    facts = templates.get_template("mail/facts.txt").render(context)
-    context["facts"] = [line for line in facts.splitlines() if line]
-    subject = f"[Wormcast{', simulated' if assay.simulated else ''}] {assay.name}: {headline}"
-    message = EmailMessage()
-    # "=?" would open an encoded word, which can smuggle any text into the header.
-    message["Subject"] = subject.replace("=?", "= ?")
-    message["From"], message["To"] = sender, delivery.address
-    message["Date"], message["Message-ID"] = formatdate(localtime=True), delivery.message_id
-    message["Auto-Submitted"] = "auto-generated"
-    message.set_content(
-        templates.get_template("mail/notice.txt").render(context), cte="quoted-printable"
-    )
-    page = EmailMessage()
-    page.set_content(
-        templates.get_template("mail/notice.html").render(context), "html", cte="quoted-printable"
-    )
-    page.add_related(
-        survival_png(observed.table, forecast, assay.day_axis),
-        "image",
-        "png",
-        cid=picture_id,
-        filename="survival.png",
-        disposition="inline",
-    )
-    message.make_alternative()
-    message.attach(page)
-    return message
 
 
 def send(message: EmailMessage, server: AnyUrl) -> None:

@@ -51,7 +51,7 @@ class DeliveryState(StrEnum):
     SENT = "sent"
     NO_SERVER = "no_server"
     REFUSED = "refused"
-    OVERTAKEN = "overtaken"  # by a newer notice, before it could be sent
+    OVERTAKEN = "overtaken"  # by a newer notice, a later day or a change of who may know
 
 
 class MailKind(StrEnum):

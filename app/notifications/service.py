@@ -3,13 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import timedelta
 from email.utils import make_msgid
 
 from sqlalchemy import select, union, update
 from sqlalchemy.orm import Session
 
 from app.accounts.models import User
+from app.assays import permissions
 from app.assays.models import Assay, Condition, Follow
+from app.db import now
 from app.forecasts import service as forecasts
 from app.forecasts.models import CurrentForecast
 from app.forecasts.result import Verdict
@@ -17,7 +20,9 @@ from app.halts import service as halts
 from app.halts.models import Halt
 from app.jobs import service as jobs
 from app.jobs.models import JobKind
-from app.notifications.models import Delivery, DeliveryState, Notice, NoticeKind
+from app.notifications.models import Delivery, DeliveryState, MailKind, Notice, NoticeKind
+
+BETWEEN_PASSWORD_MAILS = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,7 @@ class News:
 
 def news(db: Session, assay: Assay) -> list[News]:
     """The conditions whose advice differs from what was last announced."""
-    if assay.archived:
+    if assay.archived or assay.deleted_at:
         return []
     announced = select(Notice).join(Condition).where(Condition.assay_id == assay.id)
     latest = {notice.condition_id: notice for notice in db.scalars(announced.order_by(Notice.id))}
@@ -75,15 +80,7 @@ def announce(db: Session, assay: Assay) -> None:
         if item.halt:
             item.halt.checked_revision = item.condition.revision
         for user in _audience(db, assay, item):
-            delivery = Delivery(
-                notice_id=notice.id,
-                user_id=user.id,
-                address=user.email,
-                message_id=make_msgid(domain="wormcast.invalid"),
-            )
-            db.add(delivery)
-            db.flush()
-            jobs.enqueue(db, JobKind.MAIL, delivery.id, assay.id)
+            post(db, MailKind.NOTICE, user, notice.id, assay.id)
         if item.previous:
             # Old advice arriving after its withdrawal could cost someone their plates.
             db.execute(
@@ -93,12 +90,43 @@ def announce(db: Session, assay: Assay) -> None:
             )
 
 
+def post(
+    db: Session,
+    kind: MailKind,
+    user: User,
+    notice_id: int | None = None,
+    assay_id: int | None = None,
+) -> Delivery:
+    """Queue a mail. It is written only when it is sent, so that no link is ever stored."""
+    message_id = make_msgid(domain="wormcast.invalid")
+    delivery = Delivery(
+        kind=kind, notice_id=notice_id, user_id=user.id, address=user.email, message_id=message_id
+    )
+    db.add(delivery)
+    db.flush()
+    jobs.enqueue(db, JobKind.MAIL, delivery.id, assay_id)
+    return delivery
+
+
+def post_password_link(db: Session, user: User) -> None:
+    """Anyone can ask for one, so asking again must not flood the inbox."""
+    asked = select(Delivery.id).filter_by(kind=MailKind.RESET, user_id=user.id)
+    recent = Delivery.created_at > now() - BETWEEN_PASSWORD_MAILS
+    if not db.scalar(asked.where(recent | (Delivery.state == DeliveryState.WAITING)).limit(1)):
+        post(db, MailKind.RESET, user)
+
+
+def may_be_told(user: User, assay: Assay) -> bool:
+    return user.active and not permissions.is_blinded(assay, user)
+
+
 def _audience(db: Session, assay: Assay, item: News) -> list[User]:
     """Followers, and whoever was told to stop, even if they no longer follow."""
     groups = [select(Follow.user_id).where(Follow.assay_id == assay.id)]
     if item.previous and item.previous.advises_halt:
         groups.append(select(Delivery.user_id).filter_by(notice_id=item.previous.id))
-    return list(db.scalars(select(User).where(User.id.in_(union(*groups))).order_by(User.id)))
+    users = db.scalars(select(User).where(User.id.in_(union(*groups))).order_by(User.id))
+    return [user for user in users if may_be_told(user, assay)]
 
 
 @dataclass(frozen=True)
@@ -115,10 +143,11 @@ class Posted:
 
 
 def posted(
-    db: Session, conditions: Iterable[Condition] | None = None, most: int = 50
+    db: Session, user: User, conditions: Iterable[Condition] | None = None, most: int = 50
 ) -> list[Posted]:
     """Newest first, for these conditions or else the whole lab."""
-    query = select(Notice, Condition).join(Condition).order_by(Notice.id.desc()).limit(most)
+    query = select(Notice, Condition).select_from(Notice).join(Condition).join(Assay)
+    query = query.where(permissions.open_to(user)).order_by(Notice.id.desc()).limit(most)
     if conditions is not None:
         query = query.where(Condition.id.in_([condition.id for condition in conditions]))
     notices = db.execute(query).all()

@@ -1,20 +1,14 @@
-from typing import Annotated
-
-from fastapi import APIRouter, Path, Query, Request
+from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
-from app import limits
 from app.observations import service as observations
 from app.observations import standing
 from app.observations.schemas import CountIn, LedgerOut, VisitIn
-from app.web.access import CurrentUser, Db, TheAssay, ThePlate
+from app.web.access import CurrentUser, Db, PathDay, QueryDay, TheAssay, ThePlate
 from app.web.pages import render
 
 api = APIRouter(tags=["Counts"])
 pages = APIRouter()
-
-PathDay = Annotated[float, Path(ge=0, le=limits.MAX_DAY)]
-QueryDay = Annotated[float | None, Query(ge=0, le=limits.MAX_DAY)]
 
 
 @api.post("/plates/{plate_id}/counts", status_code=201)

@@ -3,6 +3,7 @@ from datetime import datetime
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
+from app.assays import permissions
 from app.assays.models import Assay
 from app.assays.schemas import ConditionOut
 from app.db import require
@@ -17,7 +18,7 @@ from app.observations.schemas import LedgerOut
 from app.reports.views import condition_views
 from app.schemas import Output, ShownDay
 from app.survival.summary import ASSUMED_DEAD_NOTE, Summary
-from app.web.access import Db, PathId, TheAssay, TheCondition, ThePlate
+from app.web.access import CurrentUser, Db, PathId, TheAssayEvenIfFinished, TheCondition, ThePlate
 
 api = APIRouter(tags=["Results"])
 
@@ -104,8 +105,8 @@ def read_ledger(plate: ThePlate, db: Db) -> LedgerOut:
 
 
 @api.get("/assays/{assay_id}/progress")
-def read_progress(assay_id: PathId, db: Db) -> Progress:
-    require(db, Assay, assay_id)
+def read_progress(assay_id: PathId, db: Db, user: CurrentUser) -> Progress:
+    permissions.check_open(require(db, Assay, assay_id), user)
     return Progress(
         pending=jobs.pending(db, assay_id, jobs.CHANGES_RESULTS) > 0,
         photos_left=jobs.pending(db, assay_id, [JobKind.LOOK]),
@@ -114,12 +115,12 @@ def read_progress(assay_id: PathId, db: Db) -> Progress:
 
 
 @api.post("/assays/{assay_id}/retries", status_code=202)
-def retry_failed_jobs(assay: TheAssay, db: Db) -> None:
+def retry_failed_jobs(assay: TheAssayEvenIfFinished, db: Db) -> None:
     jobs.retry_failed(db, assay.id)
 
 
 @api.get("/notices")
-def list_notices(db: Db) -> list[NoticeOut]:
+def list_notices(db: Db, user: CurrentUser) -> list[NoticeOut]:
     """The lab's newest notices, and what became of their mail."""
     return [
         NoticeOut(
@@ -129,5 +130,5 @@ def list_notices(db: Db) -> list[NoticeOut]:
             created_at=posted.notice.created_at,
             deliveries=[DeliveryOut.model_validate(one) for one in posted.deliveries],
         )
-        for posted in notifications.posted(db)
+        for posted in notifications.posted(db, user)
     ]

@@ -1,22 +1,24 @@
 from typing import Any
 
 from fastapi import APIRouter, Request
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from sqlalchemy.orm import Session
 
 from app.accounts.models import User
+from app.assays import permissions, studies
 from app.assays import service as assays
 from app.assays.models import Assay
 from app.captures import service as captures
 from app.forecasts import service as forecasts
 from app.jobs import service as jobs
 from app.jobs.models import JobKind
+from app.notes import service as notes
 from app.notifications import service as notifications
 from app.observations import standing
 from app.reports import charts, views
 from app.reports.overview import overview
 from app.survival.summary import compare
-from app.web.access import CurrentUser, Db, TheAssay, TheCondition, ThePlate
+from app.web.access import CodedAssay, CurrentUser, Db, PageNumber, TheCondition, ThePlate
 from app.web.pages import render
 
 pages = APIRouter()
@@ -35,19 +37,24 @@ def _work(db: Session, assay: Assay) -> dict[str, Any]:
 
 
 @pages.get("/")
-def home(request: Request, db: Db, archived: bool = False) -> HTMLResponse:
+def home(
+    request: Request, db: Db, user: CurrentUser, archived: bool = False, page: PageNumber = 1
+) -> HTMLResponse:
     return render(
         request,
         "home.html",
-        lines=overview(db, archived=archived),
+        lab=overview(db, user, archived=archived, page=page),
+        page=page,
         archived=archived,
         has_archive=assays.any_archived(db),
-        notices=notifications.posted(db, most=NOTICES_ON_HOME),
+        notices=notifications.posted(db, user, most=NOTICES_ON_HOME),
     )
 
 
 @pages.get("/assays/{assay_id}")
-def assay_page(request: Request, assay: TheAssay, db: Db, user: CurrentUser) -> HTMLResponse:
+def assay_page(request: Request, assay: CodedAssay, db: Db, user: CurrentUser) -> Response:
+    if permissions.is_blinded(assay, user):
+        return RedirectResponse(f"/assays/{assay.id}/score", 303)
     work = _work(db, assay)
     arms = views.condition_views(db, assay.conditions)
     control = next((arm for arm in arms if arm.condition.is_control and arm.has_counts), None)
@@ -68,12 +75,17 @@ def assay_page(request: Request, assay: TheAssay, db: Db, user: CurrentUser) -> 
         length_chart=charts.body_length_chart(arms, lengths, assay.day_axis) if lengths else None,
         unequal_losses=views.unequal_losses(arms),
         unfiled=len(captures.unfiled(db, assay)),
+        plates={plate.id: plate for plate in assay.plates},
+        study=studies.of(db, assay),
+        notes=notes.readable(db, assay, user),
         following=assays.is_following(db, assay, user),
     )
 
 
 @pages.get("/conditions/{condition_id}")
-def condition_page(request: Request, condition: TheCondition, db: Db) -> HTMLResponse:
+def condition_page(
+    request: Request, condition: TheCondition, db: Db, user: CurrentUser
+) -> HTMLResponse:
     assay = condition.assay
     work = _work(db, assay)
     (view,) = views.condition_views(db, [condition])
@@ -87,12 +99,12 @@ def condition_page(request: Request, condition: TheCondition, db: Db) -> HTMLRes
         chart=charts.condition_chart(view, assay.day_axis, past),
         plates_chart=charts.plates_chart(view, assay.day_axis),
         halted_by=db.get_one(User, view.halt.user_id) if view.halt else None,
-        notices=notifications.posted(db, [condition]),
+        notices=notifications.posted(db, user, [condition]),
     )
 
 
 @pages.get("/plates/{plate_id}")
-def plate_page(request: Request, plate: ThePlate, db: Db) -> HTMLResponse:
+def plate_page(request: Request, plate: ThePlate, db: Db, user: CurrentUser) -> HTMLResponse:
     work = _work(db, plate.condition.assay)
     photographed = captures.of_plate(db, plate.id)
     ledger = standing.reported(plate, standing.counts(db, [plate])[plate.id])
@@ -106,5 +118,7 @@ def plate_page(request: Request, plate: ThePlate, db: Db) -> HTMLResponse:
         held=[(plate, capture) for capture in captures.held(db, [plate])],
         captures=photographed,
         photos={photo.id: photo for photo in captures.filed_photos(db, plate.id)},
+        notes=notes.readable(db, plate.condition.assay, user)[plate.id],
+        transfers=notes.transfer_days(db, [plate.id])[plate.id],
         history=standing.history(db, plate),
     )

@@ -10,6 +10,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app import limits
 from app.accounts import service as accounts
 from app.accounts.models import Role, TokenKind, User
 from app.assays import permissions
@@ -27,6 +28,9 @@ SESSION_COOKIE = "wormcast_session"
 CSRF_HEADER = "X-CSRF-Token"
 
 PathId = Annotated[int, Path(ge=1, le=MAX_ID)]
+PathDay = Annotated[float, Path(ge=0, le=limits.MAX_DAY)]
+QueryDay = Annotated[float | None, Query(ge=0, le=limits.MAX_DAY)]
+PageNumber = Annotated[int, Query(ge=1, le=10_000)]
 AssayFilter = Annotated[int | None, Query(ge=1, le=MAX_ID)]
 
 
@@ -123,9 +127,25 @@ def _assay(request: Request, db: Db, user: CurrentUser, assay_id: PathId) -> Ass
     return permissions.load_for(db, user, assay_id, for_writing=_writes(request))
 
 
-def _assay_even_if_finished(db: Db, user: CurrentUser, assay_id: PathId) -> Assay:
+def _coded_assay(request: Request, db: Db, assay_id: PathId) -> Assay:
+    """Open to blinded scorers, so the route must show nothing but codes."""
+    assay = assays.load(db, assay_id, for_writing=_writes(request))
+    permissions.check_not_deleted(assay)
+    return assay
+
+
+def _coded_plate(request: Request, db: Db, code: str) -> Plate:
+    """Open to blinded scorers. They never get an id, whose order would group the plates."""
+    plate_id, assay_id = assays.ids_of_code(db, code)
+    assay = _coded_assay(request, db, assay_id)
+    if _writes(request):
+        permissions.check_unlocked(assay)
+    return next(plate for plate in assay.plates if plate.id == plate_id)
+
+
+def _assay_even_if_finished(request: Request, db: Db, user: CurrentUser, assay_id: PathId) -> Assay:
     """For a change that leaves the data as it is."""
-    assay = assays.load(db, assay_id, for_writing=True)
+    assay = _coded_assay(request, db, assay_id)
     permissions.check_open(assay, user)
     return assay
 
@@ -152,6 +172,8 @@ def _capture(
     return plate, capture
 
 
+CodedAssay = Annotated[Assay, Depends(_coded_assay)]
+CodedPlate = Annotated[Plate, Depends(_coded_plate)]
 TheAssay = Annotated[Assay, Depends(_assay)]
 TheAssayEvenIfFinished = Annotated[Assay, Depends(_assay_even_if_finished)]
 TheCondition = Annotated[Condition, Depends(_condition)]

@@ -7,6 +7,7 @@ export class FilingList {
   #rows = new Map(); // by photo id
   #plates = new Map(); // titles, by plate id
   #isBusy = false;
+  #isSending = false;
 
   constructor(assay, photos) {
     this.assay = assay;
@@ -44,12 +45,31 @@ export class FilingList {
     [row.plate.value, row.day.value] = [photo.plate_id ?? "", photo.day ?? ""];
     $("button", item).onclick = async () => {
       if (!(await this.#send({ discard: [photo.id] }))) return;
+      this.#isSending = false;
       this.#remove(row);
       this.#update();
     };
     this.#rows.set(photo.id, row);
     $("#photos").append(item);
     $("#filing").hidden = false;
+  }
+
+  photoIds() {
+    return [...this.#rows.keys()];
+  }
+
+  // Takes in what labels have told the server. Returns the names of the photos that it has filed.
+  follow(knownIds, stillUnfiled) {
+    const [now, filed] = [new Map(stillUnfiled.map((photo) => [photo.id, photo])), []];
+    for (const row of this.#isSending ? [] : knownIds.map((id) => this.#rows.get(id)).filter(Boolean)) {
+      const photo = now.get(row.photo.id);
+      if (!photo) {
+        filed.push(row.photo.name);
+        this.#remove(row);
+      } else if (photo.label_code !== row.photo.label_code) [row.photo, row.plate.value] = [photo, photo.plate_id ?? ""];
+    }
+    this.#update();
+    return filed;
   }
 
   setBusy(isBusy) {
@@ -90,6 +110,7 @@ export class FilingList {
       for (const field of [plate, day]) field.classList.toggle("blank", !field.value || !field.validity.valid);
       $(".name small", row.item).textContent = [
         day.valueAsNumber === photo.day && `Day from the ${photo.day_source}.`,
+        photo.label_code && (photo.plate_id ? "Plate from its label." : "It shows the label of a plate in another assay."),
         frames > 1 && `One of ${frames} frames of this plate and day.`,
       ].filter(Boolean).join(" ");
     }
@@ -103,10 +124,12 @@ export class FilingList {
   async #send(body) {
     const actions = $("#confirm").parentElement;
     showError(actions);
+    this.#isSending = true;
     try {
       await call("POST", `/api/assays/${this.assay.id}/filings`, body);
       return true;
     } catch (error) {
+      this.#isSending = false;
       showError(actions, error);
       return false;
     }

@@ -3,6 +3,7 @@
 // On the form: data-api is the method; data-next is where to go, with {id} from the answer;
 // data-done is said on arrival; data-confirm is asked first. A field's name is its path in the
 // body, as in "plates.0.label". A [data-row] is sent only if something in it was changed.
+// A [data-path] field fills the {name} in the form's address.
 
 import { call, fileBody } from "./api.js";
 import { $, $$, go, showError } from "./page.js";
@@ -16,8 +17,8 @@ const isFilled = (row) => $$("input[type=number]", row).some((input) => input.va
 const changedRows = (form) => $$("[data-row]", form).filter((row) => $$("input, select", row).some(isChanged));
 
 async function valueOf(field) {
-  if (field.type === "checkbox") return field.checked;
-  if (field.value === "" || (field.type === "radio" && !field.checked)) return undefined;
+  if (field.type === "checkbox" && !("json" in field.dataset)) return field.checked;
+  if (field.value === "" || (["radio", "checkbox"].includes(field.type) && !field.checked)) return undefined;
   if (field.dataset.upload) return (await call("POST", field.dataset.upload, fileBody(field.files[0]))).id;
   if ("json" in field.dataset) return JSON.parse(field.value);
   if (field.type === "number") return Number(field.value) / ("percent" in field.dataset ? 100 : 1);
@@ -38,7 +39,7 @@ async function bodyOf(form) {
   if (![...rows].every(isFilled)) throw new Error("A saved count was emptied. To remove it, open its plate");
   if ("needsARow" in form.dataset && !rows.size) throw new Error("Nothing is new. Type a count first");
   const body = {};
-  for (const field of $$("input[name], select[name]", form)) {
+  for (const field of $$("input[name], select[name], textarea[name]", form)) {
     const row = field.closest("[data-row]");
     const value = row && !rows.has(row) ? undefined : await valueOf(field);
     if (value === undefined) continue;
@@ -48,6 +49,9 @@ async function bodyOf(form) {
   }
   return withLists(body);
 }
+
+const addressOf = (form) =>
+  form.getAttribute("action").replace(/{(\w+)}/, (_, name) => $(`[data-path="${name}"]`, form).value);
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
@@ -60,7 +64,7 @@ document.addEventListener("submit", async (event) => {
   showError(errorsGoIn);
   form.ariaBusy = "true";
   try {
-    const answer = await call(form.dataset.api, form.getAttribute("action"), await bodyOf(form));
+    const answer = await call(form.dataset.api, addressOf(form), await bodyOf(form));
     const output = $("output[name]", form);
     if (!output) {
       const next = event.submitter?.dataset.next ?? form.dataset.next;
@@ -72,6 +76,8 @@ document.addEventListener("submit", async (event) => {
   }
   form.ariaBusy = null;
 });
+
+document.addEventListener("click", ({ target }) => "print" in target.dataset && print());
 
 document.addEventListener("change", ({ target }) => {
   if ("submitOnChange" in target.dataset) target.form.requestSubmit();

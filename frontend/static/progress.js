@@ -1,7 +1,7 @@
 // Follows the work behind a banner, and reloads the page when it is done.
 
 import { call, pause } from "./api.js";
-import { $, go, plural } from "./page.js";
+import { $, element, go, plural } from "./page.js";
 
 const QUIET_SECONDS = 45;
 
@@ -9,6 +9,11 @@ const banner = $("[data-watch]");
 const [label, bar] = [$("label", banner), $("progress", banner)];
 const waiting = label.textContent;
 let [photosLeft, changedAt] = [undefined, Date.now()];
+
+// Reloading would wipe what someone is typing, or cancel their click on a link.
+let isOccupied = false;
+addEventListener("beforeunload", () => (isOccupied = true));
+addEventListener("input", ({ target }) => (isOccupied ||= Boolean(target.form)));
 
 for (let wait = 100; ; wait = Math.min(wait * 1.3, 1000)) {
   await pause(wait);
@@ -26,4 +31,7 @@ for (let wait = 100; ; wait = Math.min(wait * 1.3, 1000)) {
   }
   if (Date.now() - changedAt > QUIET_SECONDS * 1000) label.textContent += ". This is slow: is a worker running?";
 }
-go(undefined, $("#flash").textContent);
+if (isOccupied) {
+  label.textContent = "Newer results are ready";
+  bar.replaceWith(element("button", { textContent: "Show them", onclick: () => go() }));
+} else go(undefined, $("#flash").textContent);

@@ -1,6 +1,6 @@
 // Sends photos one by one, so that a bad file costs the others nothing.
 
-import { call, fileBody } from "./api.js";
+import { call, fileBody, pause } from "./api.js";
 import { droppedFiles, pickedFiles } from "./dropped_files.js";
 import { FilingList } from "./filing.js";
 import { $, element, pageState, plural } from "./page.js";
@@ -37,6 +37,7 @@ async function send(one) {
       showProgress();
     });
     if (!photo.filed) filing.add(photo);
+    watchForLabels();
     if (photo.duplicate) report($("#repeats"), filing.describeRepeat(one.path, photo));
   } catch (error) {
     const isNamed = error.message.includes(one.file.name);
@@ -45,6 +46,26 @@ async function send(one) {
   Object.assign(one, { sent: 1, isDone: true });
   showProgress();
 }
+
+// Labels are read by a worker, some time after the upload.
+let isWatching = false;
+async function watchForLabels() {
+  if (isWatching) return;
+  isWatching = true;
+  for (let isDone = false; !isDone; ) {
+    await pause(700);
+    const known = filing.photoIds();
+    try {
+      isDone = !senders && !(await call("GET", `/api/assays/${assay.id}/progress`)).photos_left;
+      const stillUnfiled = await call("GET", `/api/assays/${assay.id}/photos`);
+      for (const name of filing.follow(known, stillUnfiled)) report($("#labelled"), name);
+    } catch {
+      isDone = false;
+    }
+  }
+  isWatching = false;
+}
+if (unfiled.length) watchForLabels();
 
 async function sendWaiting() {
   senders += 1;

@@ -17,7 +17,9 @@ def stranger(app):
 
 def link(lab, email=None):
     with lab.sessions.begin() as db:
-        return accounts.invitation_link(db, "", accounts.find(db, email) if email else None)
+        if email:
+            return accounts.password_link(db, "", accounts.find(db, email))
+        return accounts.invitation_link(db, "")
 
 
 def csrf(client, path="/signin"):

@@ -107,7 +107,7 @@ def test_a_plate_is_due_at_its_usual_pace(ada):
     for plate, days in ((1, (3, 6, 9)), (2, (7, 8, 9)), (3, (8, 9, 10))):
         for day in days:
             ada.count(plate, day, dead=0)
-    assert "1 plate · " in ada.page("/")
+    assert "<small>1 plate<" in ada.page("/")
 
 
 def test_correcting_the_starting_number_redraws_the_curve(ada):

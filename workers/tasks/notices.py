@@ -3,13 +3,12 @@
 from sqlalchemy.orm import Session
 
 from app.assays import service as assays
-from app.assays.models import Condition
 from app.db import now
 from app.jobs import service as jobs
 from app.lab.service import Lab
-from app.notifications import mail
+from app.notifications import letters, mail
 from app.notifications import service as notifications
-from app.notifications.models import Delivery, DeliveryState, Notice
+from app.notifications.models import Delivery, DeliveryState
 
 
 def notify(lab: Lab, db: Session, assay_id: int) -> None:
@@ -25,9 +24,12 @@ def deliver(lab: Lab, db: Session, delivery_id: int) -> None:
     if settings.smtp_url is None:
         delivery.state = DeliveryState.NO_SERVER
         return
-    notice = db.get_one(Notice, delivery.notice_id)
-    condition = db.get_one(Condition, notice.condition_id)
-    message = mail.compose(notice, condition, delivery, settings.mail_from, lab.address(db))
+    # In a transaction of its own: a password link must work before its mail can arrive.
+    with lab.sessions.begin() as writing:
+        message = letters.compose(writing, delivery, settings.mail_from, lab.address(writing))
+    if message is None:
+        delivery.state = DeliveryState.OVERTAKEN
+        return
     try:
         mail.send(message, settings.smtp_url)
     except OSError as error:

@@ -11,14 +11,16 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from app.assays import service as assays
+from app.assays.codes import as_printed
 from app.assays.models import Assay, Plate
-from app.captures import review, tuning
+from app.captures import labels, review, tuning
 from app.captures import service as captures
 from app.captures.models import Capture, Photo, Registration, StoredSighting
 from app.images.frames import open_capture
 from app.jobs import service as jobs
 from app.jobs.models import JobKind, JobState
 from app.lab.service import Lab
+from app.notes import service as notes
 from app.observations import service as observations
 from app.survival.calls import Correction, DayCall, WormState
 from app.survival.ledger import Count, Method
@@ -54,10 +56,11 @@ def look_at_photo(lab: Lab, db: Session, photo_id: int) -> None:
     if photo.discarded:
         return
     recipe = Recipe.of(lab, db, db.get_one(Assay, photo.assay_id))
-    sightings = [
-        look(frame.grey(), recipe.worm_length_px, recipe.weights).to_bytes()
-        for frame in open_capture(lab.store.original(photo.sha256), photo.name)
-    ]
+    sightings, codes = [], set()
+    for frame in open_capture(lab.store.original(photo.sha256), photo.name):
+        grey = frame.grey()
+        codes |= labels.read(grey)[0]
+        sightings.append(look(grey, recipe.worm_length_px, recipe.weights).to_bytes())
     assays.lock(db, photo.assay_id)
     db.execute(delete(StoredSighting).where(StoredSighting.photo_id == photo.id))
     db.add_all(
@@ -65,6 +68,10 @@ def look_at_photo(lab: Lab, db: Session, photo_id: int) -> None:
         for frame, data in enumerate(sightings)
     )
     db.refresh(photo)
+    if len(codes) == 1:  # with a neighbour's label in view, none can be trusted
+        photo.label_code = codes.pop()
+        db.flush()
+        captures.file_by_label(db, assays.load(db, photo.assay_id, for_writing=True), photo)
     if photo.filed and photo.plate_id is not None:
         others = [one.id for one in captures.filed_photos(db, photo.plate_id) if one is not photo]
         if all(
@@ -79,6 +86,8 @@ def count_photos(lab: Lab, db: Session, plate_id: int) -> None:
     recipe, days = Recipe.of(lab, db, assay), _inputs(db, plate_id)
     photo_ids = [photo_id for day in days.values() for photo_id in day.photo_ids]
     failures = _await_sightings(db, assay, photo_ids, str(recipe))
+    unusable = {id_: f"The photo could not be processed: {why}" for id_, why in failures.items()}
+    unusable |= _mislabelled(db, plate_id, days)
     frames = _sightings(db, photo_ids)
     registrations = select(Registration.key, Registration.data).filter_by(plate_id=plate_id)
     cache = dict(db.execute(registrations).all())
@@ -93,7 +102,7 @@ def count_photos(lab: Lab, db: Session, plate_id: int) -> None:
                 inputs.corrections,
             )
             for day, inputs in days.items()
-            if failures.keys().isdisjoint(inputs.photo_ids)
+            if unusable.keys().isdisjoint(inputs.photo_ids)
         ],
         cache,
     )
@@ -108,8 +117,8 @@ def count_photos(lab: Lab, db: Session, plate_id: int) -> None:
     stored = {capture.day: capture for capture in captures.of_plate(db, plate_id)}
     for day, inputs in days.items():
         stored[day].recipe = str(recipe)
-        for photo_id in failures.keys() & inputs.photo_ids:
-            stored[day].forget_call(f"The photo could not be processed: {failures[photo_id]}")
+        for photo_id in unusable.keys() & inputs.photo_ids:
+            stored[day].forget_call(unusable[photo_id])
     for call in calls:
         _store_call(
             stored[call.day], call, {id_: len(frames[id_]) for id_ in days[call.day].photo_ids}
@@ -124,10 +133,25 @@ def _inputs(db: Session, plate_id: int) -> dict[int, DayInputs]:
     for photo in captures.filed_photos(db, plate_id):
         photo_ids[photo.day].append(photo.id)
     corrections = review.corrections(db, [ids[0] for ids in photo_ids.values()])
+    transfers = notes.transfer_days(db, [plate_id])[plate_id]
+    days: dict[int, DayInputs] = {}
+    for capture in db.scalars(select(Capture).filter_by(plate_id=plate_id).order_by(Capture.day)):
+        if ids := photo_ids.get(capture.day):
+            since = max(days, default=capture.day)
+            moved = capture.after_transfer or any(since <= day < capture.day for day in transfers)
+            days[capture.day] = DayInputs(ids, moved, capture.accepted, corrections[ids[0]])
+    return days
+
+
+def _mislabelled(db: Session, plate_id: int, days: dict[int, DayInputs]) -> dict[int, str]:
+    """By photo id, until a person accepts it."""
+    doubted = [id_ for day in days.values() if not day.accepted for id_ in day.photo_ids]
+    others = select(Photo.id, Photo.label_code).where(
+        Photo.id.in_(doubted), Photo.label_code != db.get_one(Plate, plate_id).code
+    )
     return {
-        capture.day: DayInputs(ids, capture.after_transfer, capture.accepted, corrections[ids[0]])
-        for capture in db.scalars(select(Capture).filter_by(plate_id=plate_id))
-        if (ids := photo_ids.get(capture.day))
+        photo_id: f"It shows the label of another plate, {as_printed(code or '')}."
+        for photo_id, code in db.execute(others)
     }
 
 
