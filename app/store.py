@@ -35,15 +35,11 @@ class FileStore:
     @contextmanager
     def receive(self, source: IO[bytes]) -> Iterator[Incoming]:
         """Hold a file for checking. It is gone afterwards unless it was kept."""
-        digest = hashlib.sha256()
         with self.scratch() as path:
-            with path.open("wb") as file:
-                while chunk := source.read(1 << 20):
-                    digest.update(chunk)
-                    file.write(chunk)
+            incoming = write_with_checksum(source, path)
             if self.is_nearly_full():
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.root))
-            yield Incoming(path, digest.hexdigest())
+            yield incoming
 
     def is_nearly_full(self) -> bool:
         """Files leave the last of the disk to the database, so that counts can still be saved."""
@@ -76,6 +72,15 @@ class FileStore:
             with suppress(FileNotFoundError):
                 if folder.stat().st_mtime < time.time() - LEFTOVER_AFTER_SECONDS:
                     shutil.rmtree(folder)
+
+
+def write_with_checksum(source: IO[bytes], path: Path) -> Incoming:
+    digest = hashlib.sha256()
+    with path.open("wb") as file:
+        while chunk := source.read(1 << 20):
+            digest.update(chunk)
+            file.write(chunk)
+    return Incoming(path, digest.hexdigest())
 
 
 def move_for_good(source: Path, target: Path) -> None:

@@ -10,6 +10,10 @@ from app.errors import InputError
 COMMANDS = {
     "serve": "cli.server",
     "worker": "cli.server",
+    "scheduler": "cli.server",
+    "backup": "cli.backup",
+    "restore": "cli.backup",
+    "check": "cli.backup",
     "demo": "cli.lab",
     "invite": "cli.lab",
     "token": "cli.lab",

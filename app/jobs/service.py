@@ -1,7 +1,7 @@
 """The database is the truth about pending work. The broker only carries ids."""
 
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, func, or_, select, update
 from sqlalchemy.orm import Session
@@ -41,18 +41,21 @@ def enqueue(
     db: Session, kind: JobKind, subject_id: int, assay_id: int | None, delay_seconds: float = 0
 ) -> None:
     """Add a job, or move the one already waiting, so that a burst of changes makes one run."""
-    same = (Job.kind == kind, Job.subject_id == subject_id)
+    same = (Job.kind == kind) & (Job.subject_id == subject_id)
     run_after = now() + timedelta(seconds=delay_seconds)
-    # An update and not a look: its row lock keeps a worker off the job until this commits.
-    moved = db.scalars(
-        update(Job)
-        .where(*same, Job.state != JobState.RUNNING)
-        .values(state=JobState.WAITING, attempts=0, error=None, run_after=run_after, sent_at=None)
-        .returning(Job.id)
-    ).all()
-    if not moved:
+    if not _renew(db, same & (Job.state != JobState.RUNNING), run_after):
         db.add(Job(kind=kind, subject_id=subject_id, assay_id=assay_id, run_after=run_after))
+
+
+def _renew(db: Session, which: ColumnElement[bool], run_after: datetime) -> int:
+    """An update and not a look: its row lock keeps a worker off the job until this commits."""
     db.info[WAKE_DISPATCHER] = True
+    renewed = (
+        update(Job)
+        .where(which)
+        .values(state=JobState.WAITING, attempts=0, error=None, run_after=run_after, sent_at=None)
+    )
+    return len(db.scalars(renewed.returning(Job.id)).all())
 
 
 def take_due(db: Session) -> list[tuple[int, JobKind]]:
@@ -200,5 +203,9 @@ def failed(db: Session, assay_id: int) -> list[Job]:
 
 
 def retry_failed(db: Session, assay_id: int) -> None:
-    for job in failed(db, assay_id):
-        enqueue(db, job.kind, job.subject_id, assay_id)
+    retry(db, Job.assay_id == assay_id)
+
+
+def retry(db: Session, which: ColumnElement[bool]) -> int:
+    """Return how many failed jobs were queued again."""
+    return _renew(db, which & (Job.state == JobState.FAILED), now())

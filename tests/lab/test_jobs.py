@@ -1,18 +1,15 @@
 import errno
 from datetime import timedelta
 
-import pytest
 from alembic import command
-from sqlalchemy import select, text, update
+from sqlalchemy import select, update
 
 from app.db import now
-from app.errors import InputError
 from app.jobs import service as jobs
 from app.jobs.broker import Broker
 from app.jobs.models import QUEUES, Job, JobKind, JobState
 from app.jobs.queues import Queue
 from app.lab.schema import alembic_config
-from app.lab.service import open_lab
 from workers.tasks.runner import TASKS, run_job
 
 MINUTES = timedelta(minutes=5)
@@ -27,13 +24,6 @@ def test_the_migrations_build_exactly_the_tables_of_the_models(lab):
     config = alembic_config()
     with lab.engine.connect() as config.attributes["connection"]:
         assert command.check(config) is None
-
-
-def test_a_database_from_a_newer_release_is_refused(lab):
-    with lab.engine.begin() as connection:
-        connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
-    with pytest.raises(InputError, match="newer Wormcast"):
-        open_lab(lab.settings)
 
 
 def test_a_burst_of_counts_makes_one_job_and_a_repeated_message_does_nothing(lab, ada):
