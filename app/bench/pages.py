@@ -7,8 +7,8 @@ from app import limits
 from app.assays import losses, permissions
 from app.assays import service as assays
 from app.bench import views
-from app.captures import labels
 from app.captures import service as captures
+from app.images import labels
 from app.web.access import CodedAssay, CodedPlate, CurrentLab, CurrentUser, Db, PageNumber, QueryDay
 from app.web.pages import render
 

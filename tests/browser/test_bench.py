@@ -2,10 +2,13 @@
 
 from datetime import timedelta
 
+import cv2
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from app.db import today
+from app.images import labels
 from tests.browser.conftest import settle, snap
 
 
@@ -108,7 +111,7 @@ def test_the_grid_takes_late_entries_and_pasted_blocks_and_keeps_blanks(page, be
     assert entries(ben)[:2] == [[(2, 1, {}), (6, 3, {"burrowed": 2})], [(3, 4, {}), (6, 0, {})]]
 
 
-def test_rules_losses_labels_repeats_and_blinding_are_set_from_the_pages(page, ben, codes):
+def test_rules_losses_repeats_and_blinding_are_set_from_the_pages(page, ben, codes):
     ben.post("/api/plates/1/counts", json={"day": 4, "dead": 2})
     ben.post("/api/plates/1/counts", json={"day": 8, "dead": 9})
     page.goto("/plates/1")
@@ -134,10 +137,7 @@ def test_rules_losses_labels_repeats_and_blinding_are_set_from_the_pages(page, b
     expect(page.get_by_text("Here is the repeat")).to_be_visible()
     repeat = ben.get("/api/assays/2").json()
     assert (repeat["scoring_weekdays"], repeat["dead_reasons"]) == ([0, 4], ["bagged"])
-    for name, path in [("labels", "/assays/1/labels"), ("history", "/audit?assay_id=1")]:
-        page.goto(path)
-        snap(page, name)
-    for name in ("search", "people", "account"):
+    for name in ("audit", "search", "people", "account"):
         page.goto(f"/{name}")
         snap(page, name)
 
@@ -147,3 +147,19 @@ def test_rules_losses_labels_repeats_and_blinding_are_set_from_the_pages(page, b
     expect(page.locator("#title")).to_contain_text("Plate ")
     snap(page, "score-blind")
     assert "daf-2" not in page.content()
+
+
+def test_printed_labels_are_read_back_and_a_photo_of_one_files_itself(page, ben, codes, tmp_path):
+    page.goto("/assays/1/labels")
+    snap(page, "labels")
+    page.emulate_media(media="print")
+    page.evaluate("document.body.style.zoom = 2")
+    sheet = cv2.imdecode(np.frombuffer(page.locator(".sheet").screenshot(), np.uint8), 0)
+    assert {label.code for label in labels.read(sheet)} == set(codes)
+    page.locator(".sheet li").nth(2).screenshot(path=tmp_path / "day3.png")
+
+    page.emulate_media(media="screen")
+    page.goto("/assays/1/photos")
+    page.locator("#files").set_input_files(tmp_path / "day3.png")
+    expect(page.locator("#labelled")).to_contain_text("day3.png")
+    assert [capture["day"] for capture in ben.get("/api/plates/3/captures").json()] == [3]

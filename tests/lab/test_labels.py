@@ -24,7 +24,7 @@ def codes(ada):
 
 def with_labels(grey, *codes):
     """Each lies askew in a corner, clear of the dish."""
-    photo = cv2.copyMakeBorder(grey, 0, 0, 0, 200, cv2.BORDER_REPLICATE)
+    photo = cv2.copyMakeBorder(grey, 0, 0, 0, 260, cv2.BORDER_REPLICATE)
     for at, code in enumerate(codes):
         symbol = zxingcpp.create_barcode(f"https://lab.example.org/p/{code}", zxingcpp.QRCode)
         qr = np.array(symbol.to_image(scale=4))
@@ -72,6 +72,17 @@ def test_a_photo_sent_as_another_plate_than_its_label_is_held(ada, codes, pictur
     ada.call("PATCH", "/captures/1", {"accepted": True})
     ada.work()
     assert ada.call("GET", "/plates/1")["visits"][0]["alive"] == 6
+
+
+def test_a_label_on_the_dish_is_no_worm_and_holds_the_photo(ada, codes, pictures):
+    grey = pictures[1].copy()
+    symbol = zxingcpp.create_barcode(f"https://lab.example.org/p/{codes[0]}", zxingcpp.QRCode)
+    qr, middle = np.array(symbol.to_image(scale=3)), len(grey) // 2
+    grey[middle : middle + len(qr), middle : middle + len(qr)] = qr
+    stage(ada, "day1.png", encode(grey, compress_level=1))
+    capture = ada.call("GET", "/captures/1")
+    assert "label covers part of the plate" in capture["held"]
+    assert 4 <= len(capture["call"]["worms"]) <= 6
 
 
 def test_a_transfer_noted_at_the_bench_stops_the_next_photo_being_compared(ada, codes, pictures):

@@ -23,6 +23,7 @@ class Quality:
     sharpness: float  # the share of their depth that the finest clear marks lose when smoothed
     contrast: float  # the depth of the clearest marks, in grain
     glare: float  # the share of the agar that is pure white
+    under_label: bool = False  # whether a plate label lies over some of the agar
 
 
 def measure(grey: Pixels, dish: Dish | None, finds: Finds, spots: Points) -> Quality:
@@ -47,6 +48,8 @@ def measure(grey: Pixels, dish: Dish | None, finds: Finds, spots: Points) -> Qua
 
 def fault(photo: Quality, others: Sequence[Quality]) -> str | None:
     """Rigs differ too much for tight limits, so most are set by the plate's other photos."""
+    if photo.under_label:
+        return "A label covers part of the plate, and could hide worms. Lay it beside the dish."
     usual_glare = median_low([other.glare for other in others] or [0.6])
     if photo.glare > usual_glare + 0.3:
         return "The photo is overexposed: much of the agar is pure white."

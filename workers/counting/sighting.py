@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -11,8 +11,9 @@ from typing import Self
 import cv2
 import numpy as np
 
+from app.images import labels
 from app.images.decode import Grey
-from workers.counting import network, quality, wall
+from workers.counting import network, quality, stickers, wall
 from workers.counting.contrast import Floats, Pixels, Points
 from workers.counting.dish import Dish, find_dish
 from workers.counting.finding import LIKELY, Finds, View, find_worms
@@ -100,16 +101,19 @@ class Sighting:
 
 def look(grey: Grey, worm_length_px: float | None = None, weights: Path | None = None) -> Sighting:
     """Do all the work that depends on one photo alone."""
+    in_view = labels.read(grey)
+    grey = stickers.paint_out(grey, in_view)
     dish, finds = survey(grey, worm_length_px, weights)
     smooth = np.asarray(cv2.GaussianBlur(finds.darkness, (5, 5), 1), np.float32)
     spots = _landmarks(smooth, finds, dish)
     floor, wall_print = wall.trace(grey, dish)
+    measured = quality.measure(grey, dish, finds, spots[:, :2])
     sighting = Sighting(
         width=grey.shape[1],
         height=grey.shape[0],
         worm_length_px=float(worm_length_px or finds.worm_length_px),
         view=finds.view,
-        quality=quality.measure(grey, dish, finds, spots[:, :2]),
+        quality=replace(measured, under_label=stickers.hide_agar(in_view, dish)),
         midlines=finds.midlines,
         lengths_px=finds.lengths_px,
         beliefs=finds.beliefs,

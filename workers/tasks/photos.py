@@ -13,9 +13,10 @@ from sqlalchemy.orm import Session
 from app.assays import service as assays
 from app.assays.codes import as_printed
 from app.assays.models import Assay, Plate
-from app.captures import labels, review, tuning
+from app.captures import review, tuning
 from app.captures import service as captures
 from app.captures.models import Capture, Photo, Registration, StoredSighting
+from app.images import labels
 from app.images.frames import open_capture
 from app.jobs import service as jobs
 from app.jobs.models import JobKind, JobState
@@ -59,7 +60,7 @@ def look_at_photo(lab: Lab, db: Session, photo_id: int) -> None:
     sightings, codes = [], set()
     for frame in open_capture(lab.store.original(photo.sha256), photo.name):
         grey = frame.grey()
-        codes |= labels.read(grey)[0]
+        codes |= {label.code for label in labels.read(grey)}
         sightings.append(look(grey, recipe.worm_length_px, recipe.weights).to_bytes())
     assays.lock(db, photo.assay_id)
     db.execute(delete(StoredSighting).where(StoredSighting.photo_id == photo.id))

@@ -2,9 +2,11 @@
 
 import base64
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import zxingcpp
+from numpy.typing import NDArray
 
 from app.assays import codes
 from app.images.decode import Grey
@@ -12,7 +14,14 @@ from app.images.decode import Grey
 PER_SHEET = 65  # five by thirteen labels of 38.1 × 21.2 mm on A4
 LINK = re.compile(f"/p/({codes.CODE.pattern})$")
 QR = zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.QRCodeModel2)
-MARGIN_SHARE = 0.2  # a label's white border, against the side of its code
+# The whole label with its text and a little to spare, in sides of its QR code.
+OUTLINE = np.array([(-0.25, -0.3), (2.55, -0.3), (2.55, 1.3), (-0.25, 1.3)])
+
+
+@dataclass(frozen=True)
+class Label:
+    code: str
+    corners_px: NDArray[np.float64]
 
 
 def qr_svg(lab_address: str, code: str) -> str:
@@ -22,16 +31,14 @@ def qr_svg(lab_address: str, code: str) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
 
 
-def read(grey: Grey) -> tuple[set[str], list[tuple[slice, slice]]]:
-    """The plate codes in view, and the rows and columns that each covers."""
-    found, boxes = set(), []
+def read(grey: Grey) -> list[Label]:
+    found = []
     for symbol in zxingcpp.read_barcodes(grey, QR):
         if link := LINK.search(symbol.text):
-            found.add(link[1])
             at = symbol.position
-            corners = (at.top_left, at.top_right, at.bottom_left, at.bottom_right)
-            points = np.array([(corner.y, corner.x) for corner in corners])
-            margin = int(MARGIN_SHARE * np.ptp(points, axis=0).max())
-            low, high = (points.min(0) - margin).clip(0), points.max(0) + margin
-            boxes.append((slice(low[0], high[0]), slice(low[1], high[1])))
-    return found, boxes
+            origin, right, below = (
+                np.array([corner.x, corner.y])
+                for corner in (at.top_left, at.top_right, at.bottom_left)
+            )
+            found.append(Label(link[1], origin + OUTLINE @ [right - origin, below - origin]))
+    return found
