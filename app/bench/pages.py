@@ -61,12 +61,13 @@ def labels_page(
     is_blinded = permissions.is_blinded(assay, user)
     plates = views.in_bench_order(assay) if is_blinded else assay.plates
     shown = plates[(page - 1) * labels.PER_SHEET :][: labels.PER_SHEET]
+    address = lab.address(db)
     return render(
         request,
         "labels.html",
         assay=assay,
-        labels=[(plate, labels.qr_svg(lab.address(db), plate.code)) for plate in shown],
-        address=lab.address(db),
+        labels=[(plate, labels.qr_svg(address, plate.code)) for plate in shown],
+        address=address,
         shows_key=assay.blind and not is_blinded,
         page=page,
         pages=-(-len(plates) // labels.PER_SHEET),
