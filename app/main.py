@@ -27,6 +27,7 @@ from app.halts import routes as halts
 from app.imports import routes as imports
 from app.jobs.broker import Broker
 from app.lab.service import Lab
+from app.learning import routes as learning
 from app.observations import routes as observations
 from app.reports import api as reports_api
 from app.reports import pages as reports_pages
@@ -35,6 +36,7 @@ from app.statistics import routes as statistics
 from app.web import api_docs, problems
 from app.web.access import Db, editors_write, signed_in
 from app.web.guards import Guards
+from app.zebrafish import routes as zebrafish
 
 # What changes only the caller's own account, and so is open to read-only users.
 PERSONAL = (assays_api.personal, accounts_api.personal)
@@ -49,6 +51,8 @@ API = (
     statistics.api,
     exports.api,
     halts.api,
+    zebrafish.api,
+    learning.api,
     admin.api,
     backtests.api,
     accounts_api.api,
@@ -68,6 +72,8 @@ PAGES = (
     statistics.pages,
     exports.pages,
     halts.pages,
+    zebrafish.pages,
+    learning.pages,
     admin.pages,
     backtests.pages,
     accounts_pages.pages,

@@ -11,7 +11,7 @@ from app.accounts.models import User
 from app.assays import permissions
 from app.assays.models import Assay
 from app.audit.models import AuditEntry
-from app.schemas import MAX_ID, Blankable
+from app.schemas import MAX_ID, Blankable, Text
 from app.web.access import CurrentUser, Db
 from app.web.pages import render
 
@@ -27,8 +27,8 @@ class Change(BaseModel):
     id: int
     at: datetime = Field(description="UTC")
     by: str | None = Field(description="Null for a command, or for Wormcast itself.")
-    assay_id: int | None
-    assay: str | None
+    place: str | None = Field(description="The name of what was changed; null for an account.")
+    path: str | None = Field(description="Its page.")
     text: str
 
 
@@ -39,17 +39,18 @@ def list_changes(
     assay_id: IdFilter = None,
     user_id: IdFilter = None,
     before: IdFilter = None,
+    path: Annotated[Text, Query(description="The page of what is no lifespan assay.")] = "",
 ) -> list[Change]:
     """Who changed what: the newest hundred before that id. Only admins see others' accounts."""
-    of_accounts: ColumnElement[bool] = AuditEntry.assay_id.is_(None)
+    elsewhere: ColumnElement[bool] = AuditEntry.assay_id.is_(None)
     if not user.is_admin:
-        of_accounts &= AuditEntry.user_id == user.id
+        elsewhere &= or_(AuditEntry.user_id == user.id, AuditEntry.place_path.is_not(None))
     query = (
         select(AuditEntry, User.name, Assay.name)
         .select_from(AuditEntry)
         .outerjoin(User, User.id == AuditEntry.user_id)
         .outerjoin(Assay, Assay.id == AuditEntry.assay_id)
-        .where(or_(of_accounts, Assay.id.is_not(None) & permissions.not_blinded(user)))
+        .where(or_(elsewhere, Assay.id.is_not(None) & permissions.not_blinded(user)))
         .order_by(AuditEntry.id.desc())
         .limit(PAGE_LENGTH)
     )
@@ -57,10 +58,19 @@ def list_changes(
         query = query.where(AuditEntry.assay_id == assay_id)
     if user_id:
         query = query.where(AuditEntry.user_id == user_id)
+    if path:
+        query = query.where(AuditEntry.place_path == path)
     if before:
         query = query.where(AuditEntry.id < before)
     return [
-        Change(id=e.id, at=e.created_at, by=by, assay_id=e.assay_id, assay=assay, text=e.text)
+        Change(
+            id=e.id,
+            at=e.created_at,
+            by=by,
+            place=assay or e.place_name,
+            path=f"/assays/{e.assay_id}" if e.assay_id else e.place_path,
+            text=e.text,
+        )
         for e, by, assay in db.execute(query)
     ]
 
@@ -82,4 +92,5 @@ def history_page(
         assay=permissions.load_for(db, user, assay_id) if assay_id else None,
         people=people.everyone(db),
         user_id=user_id,
+        place_path=request.query_params.get("path", ""),
     )

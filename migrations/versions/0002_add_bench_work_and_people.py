@@ -38,6 +38,8 @@ def _create_tables() -> None:
         sa.Column("id", sa.Integer(), primary_key=True),
         sa.Column("user_id", sa.Integer(), sa.ForeignKey("users.id")),
         sa.Column("assay_id", sa.Integer(), sa.ForeignKey("assays.id"), index=True),
+        sa.Column("place_path", sa.String(), index=True),
+        sa.Column("place_name", sa.String()),
         sa.Column("text", sa.String(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
     )

@@ -1,0 +1,4 @@
+from fastapi import APIRouter
+
+api = APIRouter()
+pages = APIRouter()
