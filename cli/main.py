@@ -19,6 +19,7 @@ COMMANDS = {
     "token": "cli.lab",
     "upload": "cli.upload",
     "tune": "cli.tune",
+    "preview": "cli.preview",
     "stats": "cli.stats",
     "plan": "cli.plan",
     "forecast": "cli.forecast",

@@ -1,0 +1,380 @@
+"""A row per plate and day, with live counts, or deaths and censored worms as new or running."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import accumulate, pairwise
+
+from app.errors import InputError
+from app.imports import headings
+from app.imports.days import days_in, note_start_dates
+from app.imports.places import ONLY_PLATE, Place, as_conditions, places_of
+from app.imports.reading import Layout, Question, Role, choice
+from app.imports.table import Column, Table
+from app.survival.ledger import CensorReason, ConditionCounts, Count, PlateCounts, Reasons
+from app.wording import list_some, plural
+
+Rows = dict[Place, list[int]]  # each plate's rows, in order of day
+
+FEWEST_RISES_OF_A_TOTAL = 4
+FEWEST_REPLICA_WELLS = 6
+
+
+def read_counts(table: Table) -> list[ConditionCounts]:
+    places, time = places_of(table), table.one(Role.DAY, Role.DATE)
+    assert time
+    days = days_in(table, time)
+    if None in days:
+        raise table.error(days.index(None), f"{time.label} is empty")
+    note_start_dates(table, [place[0] for place in places])
+    alive, dead = (table.worms(table.one(role)) for role in (Role.ALIVE, Role.DEAD))
+    censored, reasons = _censoring(table)
+    by_camera = counted_by_camera(table)
+    confirmed = table.reading.confirm_rises
+    counts = [
+        Count(day or 0.0, left, died, gone, confirmed=confirmed, by_camera=camera, reasons=why)
+        for day, left, died, gone, camera, why in zip(
+            days, alive, dead, censored, by_camera, reasons, strict=True
+        )
+    ]
+    rows: Rows = defaultdict(list)
+    for row, place in enumerate(places):
+        rows[place].append(row)
+    for found in rows.values():
+        found.sort(key=lambda row: counts[row].day)
+    sizes = table.worms(table.one(Role.START))
+    _refuse_replica_set(table, rows, counts, sizes)
+    _refuse_repeated_days(table, rows, counts)
+    if _is_running(table, rows, counts):
+        _make_new(table, rows, counts)
+    plates = {
+        place: PlateCounts(
+            place[2] or ONLY_PLATE, _start(table, found, counts), [counts[row] for row in found]
+        )
+        for place, found in rows.items()
+    }
+    return as_conditions(table, places, with_starts(table, plates, _stated(table, rows, sizes)))
+
+
+def counted_by_camera(table: Table) -> list[bool]:
+    column = table.one(Role.METHOD)
+    if column is None:
+        return [False] * len(table.lines)
+    return table.parsed(column, lambda cell: headings.key(cell) in ("photo", "photos", "camera"))
+
+
+def as_reasons(worms: Iterable[tuple[CensorReason | None, int | None]]) -> Reasons:
+    total: Counter[CensorReason] = Counter()
+    for reason, some in worms:
+        if reason and some:
+            total[reason] += some
+    return tuple(sorted(total.items()))
+
+
+def _censoring(table: Table) -> tuple[list[int | None], list[Reasons]]:
+    columns = table.having(Role.CENSORED)
+    kinds = [headings.reason_of(column.heading) for column in columns]
+    general = [at for at, kind in enumerate(kinds) if kind is None]
+    if len(general) > 1 and not any(columns[at].is_chosen for at in general):
+        labels = [columns[at].label for at in general]
+        raise Question(
+            f"{table.name}: two columns mean censored.",
+            *(choice(f'Leave out "{one}"', column={one: Role.IGNORE}) for one in labels),
+            choice("Add them up", column=dict.fromkeys(labels, Role.CENSORED)),
+        )
+    if len(columns) == len(general) <= 1:
+        censored = table.worms(table.one(Role.CENSORED))
+        stated = table.one(Role.REASON)
+        if stated is None:
+            return censored, [()] * len(censored)
+        named = table.parsed(stated, headings.reason_of)
+        return censored, [as_reasons([pair]) for pair in zip(named, censored, strict=True)]
+    rows = list(zip(*map(table.worms, columns), strict=True))
+    reasons = {row: as_reasons(zip(kinds, row, strict=True)) for row in set(rows)}
+    explained = {row: sum(worms for _, worms in reasons[row]) for row in reasons}
+    in_general = {row: sum(row[at] or 0 for at in general) for row in reasons}
+    fits_within = bool(general) and all(explained[row] <= in_general[row] for row in reasons)
+    is_within = fits_within and table.reading.reasons != "extra"
+    if table.reading.reasons == "within" and not fits_within:
+        raise InputError(f"{table.name} has more worms under its reasons than it has censored")
+    if any(explained.values()):
+        _note_reasons(table, [c for c, kind in zip(columns, kinds, strict=True) if kind], is_within)
+    totals = {
+        row: in_general[row] + (0 if is_within else explained[row])
+        for row in reasons
+        if any(worms is not None for worms in row)
+    }
+    return list(map(totals.get, rows)), list(map(reasons.__getitem__, rows))
+
+
+def _note_reasons(table: Table, columns: Sequence[Column], is_within: bool) -> None:
+    labels = list_some([f'"{column.label}"' for column in columns])
+    if not is_within:
+        table.findings.note(f"Worms under {labels} are counted as censored.")
+    elif not table.one(Role.ALIVE):  # which would show it if this were wrong
+        table.findings.note(
+            f"Worms under {labels} are taken to be among those censored.",
+            choice("They are censored in addition", reasons="extra"),
+        )
+
+
+def _gone(count: Count) -> int:
+    return (count.dead or 0) + (count.censored or 0)
+
+
+def _refuse_replica_set(
+    table: Table, rows: Rows, counts: Sequence[Count], sizes: Sequence[int | None]
+) -> None:
+    """The worms looked at change from row to row, or each plate is looked at only once."""
+    if not table.one(Role.DEAD) or not table.one(Role.ALIVE, Role.START):
+        return
+    if len(rows) == len(counts):
+        is_replica = len(rows) >= FEWEST_REPLICA_WELLS and len({c.day for c in counts}) > 3
+        is_replica &= (
+            sum(bool(count.alive) or bool(size) for count, size in zip(counts, sizes, strict=True))
+            > 3
+        )
+    else:
+        seen = [
+            size if c.alive is None else c.alive + _gone(c)
+            for c, size in zip(counts, sizes, strict=True)
+        ]
+        steps = [
+            (seen[later] or 0) - (seen[earlier] or 0)
+            for found in rows.values()
+            for earlier, later in pairwise(found)
+            if seen[earlier] is not None and seen[later] is not None
+        ]
+        rises, falls = sum(step > 2 for step in steps), sum(step < -2 for step in steps)
+        is_sum = all(size in (None, _gone(c)) for c, size in zip(counts, sizes, strict=True))
+        is_replica = min(rises, falls) >= max(FEWEST_REPLICA_WELLS, len(steps) / 8)
+        is_replica &= bool(table.one(Role.ALIVE)) or not is_sum
+        # Plates that were merely left unnamed each lose worms, so that late rows hold few.
+        if is_replica:
+            by_day = [
+                worms
+                for _, worms in sorted((c.day, n) for c, n in zip(counts, seen, strict=True) if n)
+            ]
+            third = len(by_day) // 3
+            is_replica = 2 * sum(by_day[-third:]) > sum(by_day[:third])
+            is_replica &= len(set(by_day)) > FEWEST_REPLICA_WELLS
+    if is_replica:
+        raise InputError(
+            f"{table.name} is a replica set: each day scores a different well, so it does not "
+            "follow a cohort of worms, and Kaplan-Meier curves do not apply to it"
+        )
+
+
+def _refuse_repeated_days(table: Table, rows: Rows, counts: Sequence[Count]) -> None:
+    for found in rows.values():
+        for first, second in pairwise(found):
+            if counts[first].day != counts[second].day:
+                continue
+            apart = [
+                choice(f'"{column.label}" is the {role}', column={column.label: role})
+                for column in table.having(Role.IGNORE, Role.DETAIL)
+                if column.keys[first] != column.keys[second] and len(column.values) < len(counts)
+                for role in (Role.PLATE, Role.CONDITION)
+            ]
+            if not table.one(Role.ALIVE) and table.findings.layout is Layout.COUNTS:
+                apart.append(choice("Add up the rows of a day", layout=Layout.WORMS))
+            raise Question(
+                f"{table.at(second)}: day {counts[second].day:g} of this plate is already on line "
+                f"{table.lines[first]}. Give each plate its own name in a plate column, and each "
+                "repeat in an assay column.",
+                *apart[-7:],
+            )
+
+
+def _is_running(table: Table, rows: Rows, counts: Sequence[Count]) -> bool:
+    dead = table.one(Role.DEAD)
+    if table.reading.losses or dead is None:
+        return table.reading.losses == "running"
+    if headings.is_running_total(dead.heading):
+        return True
+    if table.one(Role.ALIVE):
+        return any(_first_misfit(found, counts) for found in rows.values()) and all(
+            len(
+                {
+                    c.alive + _gone(c)
+                    for c in map(counts.__getitem__, found)
+                    if c.alive is not None and c.dead is not None
+                }
+            )
+            <= 1
+            for found in rows.values()
+        )
+    runs = [[n for row in found if (n := counts[row].dead) is not None] for found in rows.values()]
+    steps = [later - earlier for run in runs for earlier, later in pairwise(run)]
+    rises, falls = sum(step > 0 for step in steps), sum(step < 0 for step in steps)
+    if (
+        rises >= FEWEST_RISES_OF_A_TOTAL or "total" in headings.key(dead.heading)
+    ) and 8 * falls <= rises:
+        raise Question(
+            f'{table.name}: "{dead.label}" hardly ever falls. What does it count?',
+            choice("All the deaths so far", losses="running"),
+            choice("Each day's new deaths", losses="new"),
+        )
+    return False
+
+
+def _make_new(table: Table, rows: Rows, counts: list[Count]) -> None:
+    """Turns running totals into each day's losses."""
+    table.findings.note(
+        "The dead and the censored are running totals.",
+        choice("They are new each day", losses="new"),
+    )
+    fallen = []
+    for found in rows.values():
+        totals = [counts[row] for row in found]
+        dead, censored = (
+            _carried([getattr(count, what) for count in totals]) for what in ("dead", "censored")
+        )
+        fallen += [
+            row
+            for row, (a, b) in zip(
+                found[1:], pairwise(zip(dead, censored, strict=True)), strict=True
+            )
+            if b[0] < a[0] or b[1] < a[1]
+        ]
+        by_reason = {
+            reason: _increments([dict(count.reasons).get(reason, 0) for count in totals])
+            for reason in {reason for count in totals for reason, _ in count.reasons}
+        }
+        sizes = (
+            c.alive + d + n
+            for c, d, n in zip(totals, dead, censored, strict=True)
+            if c.alive is not None
+        )
+        left = start = next(sizes, None)
+        for at, (row, died, gone) in enumerate(
+            zip(found, _increments(dead), _increments(censored), strict=True)
+        ):
+            alive = totals[at].alive
+            if alive is not None and alive + dead[at] + censored[at] != start:
+                cause = f"the alive, dead and censored do not add up to the plate's {start} worms"
+                raise table.error(row, cause)
+            left = None if left is None else left - died - gone
+            reasons = _at_most(as_reasons((why, new[at]) for why, new in by_reason.items()), gone)
+            counts[row] = replace(totals[at], alive=left, dead=died, censored=gone, reasons=reasons)
+    if fallen:
+        lines = list_some([str(line) for line in sorted({table.lines[row] for row in fallen})])
+        table.findings.warn(
+            f"A running total falls on {plural(len(fallen), 'row')} (line {lines}). The later, "
+            "lower total is taken as a correction of the days before."
+        )
+
+
+def _carried(totals: Sequence[int | None]) -> list[int]:
+    last = 0
+    return [last := last if total is None else total for total in totals]
+
+
+def _increments(totals: Sequence[int]) -> list[int]:
+    corrected = list(accumulate(reversed(totals), min))[::-1]
+    return [later - earlier for earlier, later in pairwise([0, *corrected])]
+
+
+def _at_most(reasons: Reasons, worms: int) -> Reasons:
+    kept = []
+    for reason, some in reasons:
+        kept.append((reason, min(some, worms)))
+        worms -= kept[-1][1]
+    return as_reasons(kept)
+
+
+def _first_misfit(found: Sequence[int], counts: Sequence[Count]) -> tuple[int, int] | None:
+    """The first row whose numbers do not follow from the worms alive before, and those worms."""
+    alive = None
+    for row in found:
+        count = counts[row]
+        if alive is None:
+            alive = count.alive
+            continue
+        gone = _gone(count)
+        is_found_again = not gone and (count.alive or 0) > alive
+        if (
+            count.dead is not None
+            and count.alive not in (None, alive - gone)
+            and not is_found_again
+        ):
+            return row, alive
+        alive = alive - gone if count.alive is None else count.alive
+    return None
+
+
+def _start(table: Table, found: Sequence[int], counts: Sequence[Count]) -> int:
+    """The first live count plus the losses up to it; with none, all the losses."""
+    if (column := table.one(Role.ALIVE)) and (misfit := _first_misfit(found, counts)):
+        row, alive = misfit
+        gone = _gone(counts[row])
+        ways = [
+            choice(f'Go by the deaths, not "{column.label}"', column={column.label: Role.IGNORE})
+        ]
+        raise Question(
+            f"{table.at(row)}: {alive} alive before, less {gone} dead or censored, "
+            f"leaves {alive - gone}, but alive is {counts[row].alive}.",
+            *(ways if table.findings.layout is Layout.COUNTS else ()),
+        )
+    start = 0
+    for row in found:
+        start += _gone(counts[row])
+        if (alive_then := counts[row].alive) is not None:
+            return start + alive_then
+    return start
+
+
+def _stated(table: Table, rows: Rows, sizes: Sequence[int | None]) -> dict[Place, int]:
+    """Starting numbers, unless the column is some other total, which changes from day to day."""
+    column = table.one(Role.START)
+    if column is None:
+        return {}
+    stated = {}
+    for place, found in rows.items():
+        given = [size for row in found if (size := sizes[row]) is not None]
+        if len(set(given)) > 1 and not column.is_chosen:
+            column.role = Role.IGNORE
+            return {}
+        if given:
+            stated[place] = given[0]
+    return stated
+
+
+def with_starts(
+    table: Table, plates: dict[Place, PlateCounts], stated: dict[Place, int]
+) -> dict[Place, PlateCounts]:
+    """Gives plates their stated starting numbers. Worms never lost are alive on the last day."""
+    accounted: Counter[tuple[str, str]] = Counter()
+    for place, plate in plates.items() if stated else ():
+        accounted[place[:2]] += plate.start
+    unstated = []
+    for place, plate in plates.items():
+        start = stated.get(place, table.reading.worms_per_plate if plate.losses_only else None)
+        if start is None:
+            unstated += [place[1]] * plate.losses_only
+        elif start not in (plate.start, accounted[place[:2]]):  # it may be the condition's total
+            plates[place] = _started_with(table, place, plate, start)
+    if unstated:
+        some = f" for {list_some(list(dict.fromkeys(unstated)))}" * (len(unstated) < len(plates))
+        table.findings.note(
+            f"The table gives no starting number{some}, so it is taken as finished: no worm is left "
+            "alive. If it is still running, give the worms that each plate began with.",
+            takes="worms_per_plate",
+        )
+    return plates
+
+
+def _started_with(table: Table, place: Place, plate: PlateCounts, start: int) -> PlateCounts:
+    *earlier, last = plate.counts
+    if plate.losses_only and start > plate.start:
+        last = replace(last, alive=start - plate.start)
+        return replace(plate, start=start, counts=[*earlier, last])
+    if start > plate.start and all(count.dead is None for count in plate.counts):
+        return replace(plate, start=start)
+    title = ", plate ".join(filter(None, place[1:]))
+    column = table.one(Role.START) if table.findings.layout is Layout.COUNTS else None
+    raise Question(
+        f"{table.name}: {title} began with {plural(start, 'worm')}, but the table accounts for "
+        f"{plate.start}.",
+        *(choice(f'Leave out "{c.label}"', column={c.label: Role.IGNORE}) for c in [column] if c),
+    )

@@ -1,0 +1,154 @@
+"""A file as its sheets, and a sheet as columns of text."""
+
+import csv
+import json
+import logging
+import re
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from pathlib import Path
+
+from bs4.dammit import UnicodeDammit
+
+from app import limits
+from app.errors import InputError, TooLargeError
+from app.imports import cells
+from app.imports.headings import role_of
+from app.imports.reading import Role
+
+SEPARATORS = "\t;|,"
+MOST_TITLE_LINES = 50
+MOST_COLUMNS = 16_384
+ROWS_AT_ONCE = 1000
+WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+WORKBOOK_SECONDS = 60
+LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")  # StringIO would copy it all, four bytes wide
+
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # our own message says it better
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows that are not empty."""
+
+    name: str
+    separator: str
+    lines: list[int]  # of each row, in the file
+    widths: list[int]  # the cells that each row came with
+    columns: list[list[str]]
+
+    def row(self, at: int) -> list[str]:
+        return [column[at] for column in self.columns]
+
+
+def sheets_of(data: bytes, file_name: str) -> dict[str, str]:
+    """The text of each sheet by its name. A text file is one sheet, with no name."""
+    if len(data) > limits.MAX_TABLE_BYTES:
+        raise TooLargeError(f"{file_name} is larger than {limits.MAX_TABLE_BYTES // 2**20} MB")
+    if data.startswith(WORKBOOK_SIGNATURES):
+        sheets = _workbook(data, file_name)
+    else:
+        text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+        if text is None or "\0" in text:
+            raise InputError(f"{file_name} is not a text table or a workbook. Save it as CSV")
+        sheets = {"": text.removesuffix("\x1a")} if text.strip() else {}
+    if not sheets:
+        raise InputError(f"{file_name} is empty")
+    return sheets
+
+
+def _workbook(data: bytes, file_name: str) -> dict[str, str]:
+    bounds = limits.MAX_WORKBOOK_UNPACKED_BYTES, limits.MAX_WORKBOOK_MEMORY_BYTES
+    script = Path(__file__).with_name("workbook.py")
+    command = [sys.executable, "-P", str(script), *map(str, bounds)]
+    too_large = TooLargeError(
+        f"{file_name} is too large a workbook to open. Delete any stray cells far from the "
+        "table, or save its sheet as CSV"
+    )
+    try:
+        done = subprocess.run(command, input=data, capture_output=True, timeout=WORKBOOK_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise too_large from None
+    if done.returncode == 1:
+        raise InputError(
+            f"{file_name} is not a text table, nor a workbook that opens: it may be damaged or "
+            "have a password. Save it as CSV"
+        )
+    if done.returncode or len(done.stdout) > limits.MAX_TABLE_BYTES:
+        raise too_large
+    sheets: dict[str, str] = json.loads(done.stdout)
+    return sheets
+
+
+def grid_of(text: str, name: str, separator: str | None = None) -> Grid:
+    grid = Grid(name, separator or _separator(text, name), [], [], [])
+    rows = _rows(text, grid.separator, name)
+    while chunk := list(islice(rows, ROWS_AT_ONCE)):
+        before = len(grid.lines)
+        grid.lines.extend(line for line, _ in chunk)
+        grid.widths.extend(len(row) for _, row in chunk)
+        width = max(len(grid.columns), *grid.widths[before:])
+        if width > MOST_COLUMNS or width * len(grid.lines) > limits.MAX_TABLE_CELLS:
+            raise TooLargeError(
+                f"{name} has more than {limits.MAX_TABLE_CELLS:,} cells or {MOST_COLUMNS:,} columns"
+            )
+        grid.columns.extend([""] * before for _ in range(width - len(grid.columns)))
+        added = zip_longest(*(row for _, row in chunk), fillvalue="")
+        for column in grid.columns:
+            # Interned, since most cells repeat and each copy would take some sixty bytes.
+            column.extend(map(sys.intern, next(added, [""] * len(chunk))))
+    if not grid.lines:
+        raise InputError(f"{name} is empty")
+    return grid
+
+
+def header_score(row: Sequence[str]) -> tuple[int, int]:
+    """How much a row is like a header: its known headings if one is a time, then its words."""
+    words = [cell for cell in map(str.strip, row) if cell and not cell.endswith(":")]
+    roles = set(filter(None, map(role_of, words)))
+    if len(words) < 2 or not roles & {Role.DAY, Role.DATE}:
+        return 0, 0
+    return len(roles), sum(not (cells.is_number(word) or cells.is_date(word)) for word in words)
+
+
+def _separator(text: str, name: str) -> str:
+    """The one that shows a header, or else that splits the most rows alike."""
+
+    def score(separator: str) -> tuple[int, int]:
+        rows = [row for _, row in islice(_rows(text, separator, name), MOST_TITLE_LINES)]
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        known = max((header_score(row[:MOST_COLUMNS])[0] for row in rows), default=0)
+        return known, max(widths.values(), default=0)
+
+    scores = {}
+    for separator in SEPARATORS + " ":
+        try:
+            scores[separator] = score(separator)
+        except InputError:  # quotation marks make sense only with the right one
+            scores[separator] = 0, 0
+    best = max(SEPARATORS, key=scores.__getitem__)
+    return " " if 2 * scores[best][1] < scores[" "][1] and not scores[best][0] else best
+
+
+def _rows(text: str, separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
+    lines = map(re.Match.group, LINE.finditer(text))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    line = width = 0
+    try:
+        for row in reader:
+            if reader.line_num > line + 1 and any(_holds_rows(c, separator, width) for c in row):
+                raise csv.Error("a cell runs over several lines. Is a quotation mark left open?")
+            if "".join(row).strip():
+                yield line + 1, row
+                width = len(row)
+            line = reader.line_num
+    except csv.Error as error:
+        raise InputError(f"{name}, line {line + 1}: {error}") from error
+
+
+def _holds_rows(cell: str, separator: str, width: int) -> bool:
+    return width > 1 and any(line.count(separator) >= width - 1 for line in cell.splitlines()[1:])

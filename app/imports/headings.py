@@ -1,0 +1,191 @@
+"""The words that labs put over columns and into cells, and what each of them means."""
+
+import re
+from functools import lru_cache
+from unicodedata import normalize
+
+from app.imports.reading import Fate, Role
+from app.survival.ledger import CensorReason
+
+BLANKS = frozenset(["", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "nd", "."])
+TOTALS = frozenset(["total", "totals", "grand total", "subtotal", "sum", "mean", "average"])
+SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|DIV/0!|VALUE!|NAME\?|NUM!)")
+
+_BRACKETS = re.compile(r"\([^)]*\)|\[[^\]]*\]")
+_UNIT = r"(in)?(days?|d|hours?|hrs?|h|weeks?|minutes?|mins?)?"
+_NUMBER = r"(n|no|nr|num|number|id|name|label)?"
+_OF_WORMS = r"(n|no|nr|num|number|of|count|new|newly|today|total|cum|cumulative|worms?|animals?)*"
+_LIFESPAN = (
+    r"(age|days?|time)(at|of|to|until)?(death|event)(raw)?|(death|event)(age|days?|time)"
+    r"|life(span|time)|longevity|survival(time|days?)|days?(lived|survived|died)"
+)
+_SINCE = r"(elapsed|old|no|number|(of)?adult(hood)?|(post|since|after|from|on)\w+)?"
+# Where a table has several, the earliest here is taken.
+TIMES = [
+    re.compile(pattern)
+    for pattern in (
+        rf"({_LIFESPAN}){_UNIT}",
+        rf"(adult|elapsed|assay|scoring)?(days?|d){_SINCE}",
+        rf"(adult)?age{_UNIT}{_SINCE}",
+        rf"(elapsed)?(time|timepoint|t|x){_UNIT}{_SINCE}",
+        rf"(hours?|hrs?|h|weeks?|minutes?){_SINCE}",
+    )
+]
+_STRAIN = r"(worm)?(strain|genotype|mutant|allele|line|background)+(name|id)?"
+_TREATMENT = (
+    r"\w*(treatment|compound|drug|rnai|diet|food|bacteria|concentration|dose|dosage)"
+    r"(gene|name|source|type|clone|[uµμmn]m|\d)*|conc|gene|temp|\w*temperature(c)?"
+)
+_ROLES = [
+    (re.compile(pattern), role)
+    for pattern, role in (
+        (r"assay", Role.ASSAY),
+        (rf"(bio|biological|tech|technical)?(rep|replicate|repeat){_NUMBER}", Role.REPEAT),
+        (rf"(trial|experiment|expt?|run|batch|block|assay){_NUMBER}", Role.REPEAT),
+        (rf"(plate|dish|well){_NUMBER}", Role.PLATE),
+        (rf"(experimental)?(condition|group|arm|cohort){_NUMBER}\d?|sex", Role.CONDITION),
+        (f"{_STRAIN}|{_TREATMENT}", Role.CONDITION),
+        (
+            r"(dateof)?(start|starting|setup|birth|born|hatch|egglay|l4|day0|dayzero)date"
+            r"|date(of)?(start|started|setup|birth|born|hatch|l4|day0)|dob|setup|born",
+            Role.START_DATE,
+        ),
+        (r"censor(ed|ing)?(date|day|age|on)|(date|day|age)(of|at)?censor\w*", Role.CENSORED_ON),
+        (
+            r"(death|obs|observation|event|end|scoring|count)?date"
+            r"((of)?death|died|dead|scored|observed)?|dod|diedon",
+            Role.DATE,
+        ),
+        *((time.pattern, Role.DAY) for time in TIMES),
+        (rf"{_OF_WORMS}(alive|live|living|surviving|survivors|remaining){_OF_WORMS}", Role.ALIVE),
+        (rf"{_OF_WORMS}(dead|deaths?|died){_OF_WORMS}", Role.DEAD),
+        (rf"(is)?{_OF_WORMS}(cens|censor|censors|censored|censoring){_OF_WORMS}", Role.CENSORED),
+        (r"(censor(ed|ing)?)?reason(forcensoring)?", Role.REASON),
+        (r"(death|event|survival|vital)?status|event|observed|outcome|fate|state", Role.STATUS),
+        (r"(event)?(frequency|freq)|count|number", Role.WEIGHT),
+        (rf"{_OF_WORMS}(total|n|start|starting|initial|n0|atstart){_OF_WORMS}", Role.START),
+        (r"method|countedby", Role.METHOD),
+        (r"iscontrol", Role.CONTROL),
+    )
+]
+_BOOKKEEPING = re.compile(
+    r"note|comment|remark|reason|source|type|description|position|location|row|column|device"
+    r"|scanner|tech|scorer|scoredby|operator|person|observer|initials|unit|incubator|date|time"
+    r"|flag|duration|gap|size|risk|percent|fraction|proportion|survival|halted|assumed|after"
+    r"|^(worm|animal|individual|subject)?(id|no|number)?$|id$|^lab$|^doi$"
+    r"|^(mean|average|avg|median|sum|sd|stdev|sem?|index|unnamed\d+)$"
+)
+_REASONS = [
+    (re.compile(pattern), reason)
+    for pattern, reason in (
+        (r"crawl|escap|wall|desic|dried|fled", CensorReason.CRAWLED_OFF),
+        (r"burrow", CensorReason.BURROWED),
+        (r"bag|matricid|internalhatch", CensorReason.BAGGED),
+        (r"ruptur|explod|burst|extru|vulva", CensorReason.RUPTURED),
+        (r"killed|handling|accident", CensorReason.KILLED),
+        (r"platelost|contam|mou?ld", CensorReason.PLATE_LOST),
+        (r"lost|missing|^(censored)?other$", CensorReason.OTHER),
+    )
+]
+_FATES: list[tuple[re.Pattern[str], Fate]] = [
+    (re.compile(r"d|dead|deaths?|died|deceased|event"), "dead"),
+    (re.compile(r"c|cens|censor\w*"), "censored"),
+    (re.compile(r"alive|live|living"), "alive"),
+]
+_TIME_UNITS = {"hours": r"hours?|hrs?|h", "minutes": r"minutes?|mins?", "weeks": r"weeks?|wks?"}
+
+
+def key(heading: str) -> str:
+    """Drops case, punctuation and anything in brackets, as in "Age (days)"."""
+    text = normalize("NFKC", heading).casefold().replace("%", "percent")
+    if "percent" not in text:
+        text = _BRACKETS.sub("", text)
+    return re.sub(r"[\W_]", "", text)
+
+
+@lru_cache(maxsize=4096)
+def role_of(heading: str) -> Role | None:
+    if len(heading) > 80 or heading.startswith("'"):
+        return None
+    squashed = key(heading)
+    return next((role for pattern, role in _ROLES if pattern.fullmatch(squashed)), None)
+
+
+def time_rank(heading: str) -> int:
+    """Zero for a heading that says that it is the age at death."""
+    return next((n for n, time in enumerate(TIMES) if time.fullmatch(key(heading))), len(TIMES))
+
+
+def time_unit(heading: str) -> str | None:
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower())
+    for unit, pattern in {**_TIME_UNITS, "days": r"days?|d"}.items():
+        if any(re.fullmatch(pattern, word) for word in words):
+            return unit
+    return None
+
+
+def is_strain(heading: str) -> bool:
+    return bool(re.fullmatch(_STRAIN, key(heading)))
+
+
+def is_treatment(heading: str) -> bool:
+    return bool(re.fullmatch(_TREATMENT, key(heading))) and "temp" not in key(heading)
+
+
+def is_bookkeeping(heading: str) -> bool:
+    """Whether a column so headed is known not to tell conditions apart."""
+    return bool(heading.strip() and _BOOKKEEPING.search(key(heading)))
+
+
+def is_running_total(heading: str) -> bool:
+    return bool(re.search(r"\bcum|running", heading.casefold().replace("_", " ")))
+
+
+def reason_of(text: str) -> CensorReason | None:
+    squashed = key(text)
+    return next((reason for pattern, reason in _REASONS if pattern.search(squashed)), None)
+
+
+def fate_of(text: str) -> Fate | None:
+    fate = next((fate for pattern, fate in _FATES if pattern.fullmatch(key(text))), None)
+    return fate or ("censored" if reason_of(text) else None)
+
+
+def measure_of(text: str) -> Role | None:
+    """What a row or column with this label counts, if the label says no more than that."""
+    role = role_of(text)
+    if role in (Role.ALIVE, Role.DEAD, Role.CENSORED, Role.START):
+        return role
+    is_a_loss = reason_of(text) and re.fullmatch(r"[^\W\d]+([ _](off|out|in handling))?", text)
+    return Role.CENSORED if is_a_loss else None
+
+
+def is_blank(cell: str) -> bool:
+    return cell.strip().lower() in BLANKS
+
+
+def guarded(name: str, *, as_heading: bool = False, from_formulas: bool = True) -> str:
+    """A name for export, behind an apostrophe if a spreadsheet or an import would misread it."""
+    misread = _is_special(name) or (as_heading and _is_no_plain_heading(name))
+    return f"'{name}" if misread or (from_formulas and _is_formula(name)) else name
+
+
+def unguarded(cell: str) -> str:
+    name = cell[1:]
+    if cell[:1] == "'" and (_is_special(name) or _is_formula(name) or _is_no_plain_heading(name)):
+        return name
+    return cell
+
+
+def _is_formula(name: str) -> bool:
+    return name.startswith(("=", "+", "-", "@"))
+
+
+def _is_special(name: str) -> bool:
+    return bool(name) and (
+        name.strip(" :").lower() in TOTALS or is_blank(name) or name.startswith(("'", "#", "%"))
+    )
+
+
+def _is_no_plain_heading(name: str) -> bool:
+    return role_of(name) is not None or is_bookkeeping(name)

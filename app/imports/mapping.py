@@ -1,0 +1,337 @@
+"""Which layout a table has and what each column is, by heading, content and the user's word."""
+
+import re
+from collections.abc import Sequence
+
+from app import names
+from app.errors import InputError
+from app.imports import cells, headings
+from app.imports.reading import Layout, Question, Role, Unrecognised, choice
+from app.imports.table import Column, Table, day_headings, groups
+from app.imports.wide import names_a_measure
+from app.wording import list_some
+
+TIMES = (Role.DAY, Role.DATE)
+COUNTED = (Role.ALIVE, Role.DEAD, Role.CENSORED)
+NAMING = (Role.ASSAY, Role.REPEAT, Role.CONDITION, Role.PLATE)
+SINGLE = (Role.ALIVE, Role.DEAD, Role.START, Role.START_DATE, Role.WEIGHT, Role.STATUS)
+MOST_OFFERED = 6
+
+
+def assign_roles(table: Table) -> Layout:
+    for column in table.columns:
+        column.role = _by_heading(column)
+    _apply_choices(table)
+    layout = table.reading.layout or _layout(table)
+    table.findings.layout = layout
+    if layout in (Layout.COUNTS, Layout.WORMS):
+        _settle_long(table, layout)
+    else:
+        _settle_wide(table, layout)
+    return layout
+
+
+def _by_heading(column: Column) -> Role:
+    role = headings.role_of(column.heading)
+    if role is None or not (column.values or role is Role.CONDITION):
+        return Role.IGNORE
+    if role in (Role.DAY, Role.DEAD, Role.CENSORED, Role.START) and column.mostly(cells.is_date):
+        return {Role.START: Role.START_DATE, Role.CENSORED: Role.CENSORED_ON}.get(role, Role.DATE)
+    if role in (Role.START, Role.WEIGHT) and not column.is_numeric:
+        return Role.IGNORE
+    if role is Role.DAY and headings.time_rank(column.heading) > 1:  # "Time" may be of the clock
+        return role if column.mostly(cells.is_day) else Role.IGNORE
+    return role
+
+
+def _apply_choices(table: Table) -> None:
+    by_label = {names.key(column.label): column for column in table.columns}
+    for label, role in table.reading.column.items():
+        column = by_label.get(names.key(label))
+        if column is None:
+            labels = list_some([f'"{one.label}"' for one in table.columns], 40)
+            raise InputError(f'{table.name} has no column "{label}". It has {labels}')
+        column.role, column.is_chosen = role, True
+    for roles in (TIMES, (Role.PLATE,), *((role,) for role in SINGLE)):
+        if any(column.is_chosen for column in table.having(*roles)):
+            _drop([column for column in table.having(*roles) if not column.is_chosen])
+
+
+def _drop(columns: Sequence[Column]) -> None:
+    for column in columns:
+        column.role = Role.IGNORE
+
+
+def _time(table: Table) -> Column | None:
+    def rank(column: Column) -> tuple[bool, bool, int]:
+        is_plain = headings.key(column.heading) in ("day", "days") and table.one(
+            Role.ALIVE, Role.DEAD
+        )
+        return column.role is Role.DATE, not is_plain, headings.time_rank(column.heading)
+
+    return min(table.having(*TIMES), key=rank, default=None)
+
+
+def _repeats(table: Table, time: Column, by: Sequence[Column]) -> bool:
+    """Whether two rows share their time and those columns."""
+    rows = [row for row in groups([*by, time], 0) if not headings.is_blank(row[-1])]
+    return len(set(rows)) < len(rows)
+
+
+def _measure_column(table: Table) -> Column | None:
+    for column in table.having(Role.MEASURE, Role.STATUS, Role.IGNORE):
+        if column.is_chosen:
+            if column.role is Role.MEASURE:
+                return column
+        elif 1 < len(column.values) < 20 and all(map(headings.measure_of, column.values)):
+            return column
+    return None
+
+
+def _layout(table: Table) -> Layout:
+    time = _time(table)
+    if not (time and time.mostly(_is_time)) and day_headings([c.heading for c in table.columns]):
+        return Layout.DAY_COLUMNS
+    if time is None:
+        return _layout_without_time(table)
+    numbers = [column for column in table.unknown() if column.is_numeric]
+    if table.one(Role.NUMBERS) or _has_measures_side_by_side(table, numbers):
+        return Layout.DAY_ROWS
+    if table.one(*COUNTED):
+        return _long_layout(table, time)
+    is_lifespan = headings.time_rank(time.heading) == 0 or (
+        time.role is Role.DATE and bool(re.search("death|die|dod", headings.key(time.heading)))
+    )
+    if measure := _measure_column(table):
+        counts_living = Role.ALIVE in map(headings.measure_of, measure.values)
+        is_weighted = table.one(Role.WEIGHT) and counts_living
+        if is_weighted or (numbers and measure.role is not Role.STATUS and not is_lifespan):
+            return Layout.DAY_ROWS
+        measure.role = Role.STATUS
+    if table.one(Role.STATUS):
+        return Layout.WORMS
+    return _layout_without_counts(table, time, numbers, is_lifespan)
+
+
+def _is_time(cell: str) -> bool:
+    return cells.is_day(cell) or cells.is_date(cell)
+
+
+def _has_measures_side_by_side(table: Table, numbers: Sequence[Column]) -> bool:
+    for role in (Role.ALIVE, Role.DEAD):
+        twins = table.having(role)
+        if (
+            len({tuple(column.above) for column in twins}) > 1
+            and len({c.heading for c in twins}) == 1
+        ):
+            return True
+    return not table.one(Role.ALIVE, Role.DEAD) and (
+        sum(names_a_measure(column.heading) for column in numbers) > 1
+    )
+
+
+def _long_layout(table: Table, time: Column) -> Layout:
+    """A `dead` of 0 is a quiet day in a table of counts, and a censored worm in one of worms."""
+    dead, censored = table.one(Role.DEAD), table.having(Role.CENSORED)
+    if table.one(Role.ALIVE) or (dead and not dead.is_flag and dead.is_numeric):
+        return Layout.COUNTS
+    if not dead or not dead.is_numeric or headings.time_rank(time.heading) == 0:
+        return Layout.WORMS
+    if not all(column.is_flag for column in censored):
+        return Layout.COUNTS
+    is_quiet = [
+        not any(map(_is_one, row)) for row in set(groups([dead, *censored], len(table.lines)))
+    ]
+    if censored and any(is_quiet):
+        return Layout.COUNTS
+    if _repeats(table, time, table.having(*NAMING)):
+        return Layout.WORMS
+    if not any(is_quiet) or is_plain(table):
+        return Layout.COUNTS
+    raise Question(
+        f'{table.name}: "{dead.label}" holds only 1 and 0. What is a row with 0?',
+        choice("A worm that was censored", layout=Layout.WORMS),
+        choice("A day with no death", layout=Layout.COUNTS),
+    )
+
+
+def _is_one(cell: str) -> bool:
+    return cell.startswith("1")
+
+
+def is_plain(table: Table) -> bool:
+    """Whether it has the headings of the plain table, and they tell its rows apart."""
+    named = {headings.key(column.heading): column for column in table.columns}
+    day = named.get("day") or named.get("days")
+    place = [named[key] for key in ("assay", "condition", "plate") if key in named]
+    counted = table.having(*COUNTED)
+    if not day or "condition" not in named or not table.one(Role.ALIVE, Role.DEAD):
+        return False
+    filled = (
+        not all(map(headings.is_blank, row))
+        for row in zip(*(c.cells for c in counted), strict=True)
+    )
+    if not _repeats(table, day, place):
+        return True
+    rows = [row for row, has in zip(groups([*place, day], 0), filled, strict=True) if has]
+    return len(set(rows)) == len(rows)
+
+
+def _layout_without_counts(
+    table: Table, time: Column, numbers: Sequence[Column], is_lifespan: bool
+) -> Layout:
+    others = [c for c in table.columns if c.values and c.role not in (*TIMES, Role.START_DATE)]
+    series = [c for c in others if c.is_numeric and not headings.is_bookkeeping(c.heading)]
+    naming = [column for column in table.having(*NAMING) if not column.is_numeric]
+    repeats = _repeats(table, time, [])
+    if series and not naming and all(column.is_flag for column in series):
+        filled = sum(not headings.is_blank(cell) for column in series for cell in column.cells)
+        if repeats or is_lifespan or filled <= len(table.lines) * max(len(series) - 1, 1):
+            return Layout.PRISM
+    flags = [column for column in table.unknown() if column.is_flag]
+    if is_lifespan and not flags:
+        return Layout.WORMS
+    if not is_lifespan and series and not naming and not repeats:
+        return Layout.DAY_ROWS
+    if not is_lifespan and len(numbers) > 1 and not _repeats(table, time, table.having(*NAMING)):
+        return Layout.DAY_ROWS
+    if not flags and not numbers and _repeats(table, time, table.having(*NAMING)):
+        return Layout.WORMS
+    offered = [
+        choice(f'"{c.label}" is 1 for a death', column={c.label: Role.STATUS}) for c in flags
+    ]
+    for column in [] if is_lifespan else [one for one in numbers if one not in flags]:
+        for role in (Role.DEAD, Role.ALIVE):
+            offered.append(
+                choice(f'"{column.label}" counts the {role}', column={column.label: role})
+            )
+    raise (Question if is_lifespan else Unrecognised)(
+        f"{table.name}: the header has no column for alive or dead.",
+        *offered[:MOST_OFFERED],
+        choice("Each row is a worm that died", layout=Layout.WORMS),
+    )
+
+
+def _layout_without_time(table: Table) -> Layout:
+    filled = [column for column in table.columns if column.values]
+    numeric = [column for column in filled if column.mostly(_is_time)]
+    offered = [
+        choice(f'"{column.label}" is the day', column={column.label: Role.DAY})
+        for column in numeric[:MOST_OFFERED]
+    ]
+    if filled and numeric == filled and not table.one(*COUNTED):
+        offered = [
+            *offered[:1],
+            choice("Each number is a worm's lifespan", layout=Layout.LIFESPANS),
+        ]
+        raise Question(f"{table.name}: no column is headed as a day, an age or a date.", *offered)
+    raise Unrecognised(
+        f"{table.name}: found no header row with a column for the day, the age or the date.",
+        *offered,
+    )
+
+
+def _settle_time(table: Table) -> Column:
+    time = _time(table)
+    if time is None:
+        _layout_without_time(table)
+    assert time
+    _drop([column for column in table.having(*TIMES) if column is not time])
+    return time
+
+
+def _settle_long(table: Table, layout: Layout) -> None:
+    twins = [c for c in table.having(*TIMES) if headings.key(c.heading) in ("day", "days")]
+    _refuse_twins(table, twins)
+    _settle_time(table)
+    for role in SINGLE:
+        _refuse_twins(table, table.having(role))
+    for column in table.unknown():
+        is_loss = headings.reason_of(column.heading) or "censor" in headings.key(column.heading)
+        if is_loss and (column.is_numeric or column.is_flag):
+            column.role = Role.CENSORED
+        elif layout is Layout.WORMS and not table.one(Role.STATUS, *COUNTED):
+            if not column.is_numeric and column.mostly(headings.fate_of):
+                column.role = Role.STATUS
+    if layout is Layout.COUNTS and not table.one(Role.ALIVE, Role.DEAD):
+        raise Question(f"{table.name}: the header has no column for alive or dead.")
+    if layout is Layout.COUNTS:
+        _drop(table.having(Role.STATUS, Role.WEIGHT, Role.CENSORED_ON))
+        return
+    _drop(table.having(Role.ALIVE))
+    for column in table.having(Role.START, Role.WEIGHT):
+        if not column.is_chosen:
+            column.role = _size_role(table, column)
+
+
+def _size_role(table: Table, column: Column) -> Role:
+    """In a table of worms, "n" or "number" may be a weight, a serial number or a plate's total."""
+    if re.search("freq|count", headings.key(column.heading)):
+        return Role.WEIGHT
+    if headings.key(column.heading) not in ("n", "number", "nworms") or column.values == ["1"]:
+        return Role.IGNORE
+    raise Question(
+        f'{table.name}: does "{column.label}" say how many worms each row stands for?',
+        choice("Yes", column={column.label: Role.WEIGHT}),
+        choice("No, each row is one worm", column={column.label: Role.IGNORE}),
+    )
+
+
+def _refuse_twins(table: Table, twins: Sequence[Column]) -> None:
+    if len(twins) < 2:
+        return
+    role = twins[0].role
+    if role is Role.START and not any(column.is_chosen for column in twins):
+        return _drop(twins)
+    # "Dead" beside "Total dead": the bare word is the count of the day.
+    bare = [one for one in twins if not re.search("total|cum", headings.key(one.heading))]
+    if len(bare) == 1 and not bare[0].is_chosen:
+        return _drop([one for one in twins if one is not bare[0]])
+    raise Question(
+        f"{table.name}: two columns mean {role}.",
+        *(
+            choice(
+                f'Use "{column.label}"',
+                column={one.label: role if one is column else Role.IGNORE for one in twins},
+            )
+            for column in twins[:MOST_OFFERED]
+        ),
+    )
+
+
+def _settle_wide(table: Table, layout: Layout) -> None:
+    free = [column for column in table.columns if not column.is_chosen]
+    if layout in (Layout.DAY_ROWS, Layout.DAY_COLUMNS) and (measure := _measure_column(table)):
+        measure.role = Role.MEASURE
+    if layout is Layout.DAY_COLUMNS:
+        days = [table.columns[at] for at in day_headings([c.heading for c in table.columns])]
+        for column in free:
+            if column in days:
+                column.role = Role.NUMBERS
+            elif column.role not in (*NAMING, Role.MEASURE, Role.START):
+                is_label = column is table.columns[0] and not column.is_numeric
+                column.role = Role.CONDITION if is_label else Role.IGNORE
+        return
+    times: list[Column] = []
+    if layout is not Layout.LIFESPANS:
+        time = _time(table) or _settle_time(table)
+        times = [c for c in table.having(time.role) if c.heading == time.heading or c.is_chosen]
+    has_rows_named = layout is Layout.DAY_ROWS and _repeats(table, times[0], [])
+    for column in free:
+        if column in times or column.role in (Role.MEASURE, Role.START_DATE):
+            continue
+        if column.role in NAMING and layout is Layout.DAY_ROWS:
+            if not column.is_numeric or (has_rows_named and not table.one(Role.MEASURE)):
+                continue
+            if has_rows_named and column.role is not Role.CONDITION:
+                continue
+        is_derived = headings.is_bookkeeping(column.heading) and not names_a_measure(column.heading)
+        is_total = column.role is Role.START and len(table.having(Role.START)) == 1
+        is_before = bool(times) and table.columns.index(column) < table.columns.index(times[0])
+        unwanted = column.role in TIMES or is_total or is_before or is_derived
+        if column.heading.startswith("'") or (column.is_numeric and not unwanted):
+            column.role = Role.NUMBERS
+        else:
+            column.role = Role.IGNORE
+    if not table.one(Role.NUMBERS):
+        raise Unrecognised(f"{table.name} has no column of numbers to read in that layout.")

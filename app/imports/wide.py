@@ -1,0 +1,260 @@
+"""Layouts with a column per plate, condition or day, rewritten as a row per count or worm."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+from app import names
+from app.errors import InputError
+from app.imports import cells, headings
+from app.imports.reading import Layout, Question, Role, choice
+from app.imports.table import Column, Table, groups
+
+WORD = r"dead|deaths|died|alive|live|censored|censor|bagged|ruptured|lost|missing|burrowed"
+MEASURED = [
+    re.compile(rf"(?P<name>.+?)[\s_.:(-]+(?P<part>{WORD})\)?", re.IGNORECASE),
+    re.compile(rf"(?P<part>{WORD})[\s_.:-]+(?P<name>.+)", re.IGNORECASE),
+]
+PLATED = re.compile(
+    r"(?:(?P<name>.+?)[\s_,.:(-]+)?(?:plate|dish|well|rep|replicate|p)[\s_#.-]*(?P<part>\d+)\)?",
+    re.IGNORECASE,
+)
+# Not with a hyphen, as in daf-2.
+NUMBERED = re.compile(r"(?P<name>.+?)[\s_.#]+(?P<part>\d{1,2})")
+NAMING = (Role.ASSAY, Role.REPEAT, Role.CONDITION, Role.PLATE)
+
+Point = tuple[str, str, int]  # the day and the number as typed, and their line
+
+
+@dataclass
+class Series:
+    """One plate's numbers of one kind, over the days."""
+
+    points: list[Point]
+    name: list[str] = field(default_factory=list)
+    plate: str = ""
+    measure: str = ""
+    row: int = 0  # a row of the table whose naming columns hold for it
+
+
+def names_a_measure(heading: str) -> bool:
+    return any(pattern.fullmatch(heading) for pattern in MEASURED)
+
+
+def as_worms(table: Table, layout: Layout) -> Table:
+    """From Prism's columns, or from columns of lifespans."""
+    time = table.one(Role.DAY, Role.DATE) if layout is Layout.PRISM else None
+    found, name = [], ""
+    for column in table.having(Role.NUMBERS):
+        name = column.heading or name or table.untitled
+        for row, cell in enumerate(column.cells):
+            if not headings.is_blank(cell):
+                found.append((name, time.cells[row] if time else cell, cell, table.lines[row]))
+    if not found:
+        raise InputError(f"{table.name} has a header but no counts")
+    conditions, days, codes, lines = map(list, zip(*found, strict=True))
+    columns = [
+        Column("condition", conditions, Role.CONDITION),
+        replace(time, cells=days) if time else Column("lifespan", days, Role.DAY),
+        *([Column("the code", codes, Role.STATUS)] if time else []),
+    ]
+    return replace(table, lines=lines, columns=columns)
+
+
+def as_counts(table: Table, layout: Layout) -> Table:
+    if layout is Layout.DAY_COLUMNS:
+        series = list(_along_rows(table))
+        is_dated = cells.is_date(table.having(Role.NUMBERS)[0].heading)
+        time = Column("day", [], Role.DATE if is_dated else Role.DAY)
+    else:
+        table, series = _down_columns(table)
+        time = table.having(Role.DAY, Role.DATE)[0]
+    series = [one for one in series if one.points]
+    if unsaid := [one for one in series if not one.measure]:
+        measure = table.reading.cells or _what_cells_count(table, unsaid)
+        for one in unsaid:
+            one.measure = measure
+    return _stacked(table, series, time)
+
+
+def _along_rows(table: Table) -> Iterator[Series]:
+    measure, start = table.one(Role.MEASURE), table.one(Role.START)
+    days = table.having(Role.NUMBERS)
+    for row, line in enumerate(table.lines):
+        points = [(day.heading, day.cells[row], line) for day in days]
+        yield Series(_filled(points), measure=measure.cells[row] if measure else "", row=row)
+        if start:
+            yield Series(_filled([("", start.cells[row], line)]), measure="start", row=row)
+
+
+def _filled(points: Sequence[Point]) -> list[Point]:
+    return [point for point in points if not headings.is_blank(point[1])]
+
+
+def _down_columns(table: Table) -> tuple[Table, list[Series]]:
+    columns = table.having(Role.NUMBERS)
+    levels = [[column.heading] for column in columns]
+    first_day = table.having(Role.DAY, Role.DATE)[0].cells[0]
+    if not table.one(Role.MEASURE) and not first_day.strip():  # a second row of headings
+        levels = [
+            [*level, names.tidy(c.cells[0])] for level, c in zip(levels, columns, strict=True)
+        ]
+        table = table.keeping(range(len(table.lines)))
+        columns = table.having(Role.NUMBERS)
+    for before, level in pairwise(levels):
+        level[0] = level[0] or before[0]
+    for depth in range(len(columns[0].above)):
+        if (
+            len(set(map(tuple, levels))) < len(levels)
+            and len({c.above[depth] for c in columns}) > 1
+        ):
+            levels = [[c.above[depth], *level] for level, c in zip(levels, columns, strict=True)]
+    titles = _titles(levels)
+    blocks: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for row, key in enumerate(groups(table.having(*NAMING), len(table.lines))):
+        blocks[key].append(row)
+    measure, series, time = table.one(Role.MEASURE), [], table.having(Role.DAY, Role.DATE)[0]
+    for column in table.columns:
+        time = column if column.role is time.role else time  # blocks side by side have their own
+        for rows in blocks.values() if column.role is Role.NUMBERS else ():
+            title = titles[columns.index(column)]
+            by_measure: dict[str, list[Point]] = defaultdict(list)
+            days = _block_days(table, time, measure, rows) if measure else time.cells
+            for row in rows:
+                label = names.tidy(measure.cells[row]) if measure else title.measure
+                by_measure[label].append((days[row], column.cells[row], table.lines[row]))
+            for label, points in by_measure.items():
+                series.append(replace(title, points=_filled(points), measure=label, row=rows[0]))
+    return table, series
+
+
+def _titles(levels: Sequence[Sequence[str]]) -> list[Series]:
+    """What the headings over each column say of its condition, plate and measure."""
+    titles = [Series([]) for _ in levels]
+    for title, texts in zip(titles, levels, strict=True):
+        for text in filter(None, texts):
+            if headings.measure_of(text):
+                title.measure = text
+                continue
+            if found := next(filter(None, (one.fullmatch(text) for one in MEASURED)), None):
+                text, title.measure = found["name"], found["part"]
+            if found := PLATED.fullmatch(text):
+                text, title.plate = found["name"], found["part"]
+            elif title.name and text.isdigit():
+                text, title.plate = "", text
+            if text and headings.role_of(text) is not Role.WEIGHT:
+                title.name.append(text)
+    numbered = [NUMBERED.fullmatch(" ".join(title.name)) for title in titles]
+    numbers: dict[str, set[int]] = defaultdict(set)
+    for match in filter(None, numbered):
+        numbers[match["name"]].add(int(match["part"]))
+    is_counted_off = all(
+        len(ns) > 1 and ns == set(range(1, len(ns) + 1)) for ns in numbers.values()
+    )
+    if all(numbered) and is_counted_off and not any(title.plate for title in titles):
+        for title, match in zip(titles, filter(None, numbered), strict=True):
+            title.name, title.plate = [match["name"]], match["part"]
+    keys = [(*title.name, title.plate, title.measure.lower()) for title in titles]
+    twins, seen = {key[:-2] for key, times in Counter(keys).items() if times > 1}, Counter[object]()
+    for title, key in zip(titles, keys, strict=True):
+        if key[:-2] in twins:  # columns under one name are its plates
+            seen[key] += 1
+            title.plate = f"{title.plate}/{seen[key]}".lstrip("/")
+    return titles
+
+
+def _block_days(table: Table, time: Column, measure: Column, rows: Sequence[int]) -> list[str]:
+    """A day's rows of dead, censored and alive often give the day on only one of them."""
+    days = list(time.cells)
+    starts = [row for row in rows if headings.measure_of(measure.cells[row]) is Role.START]
+    blocks: list[dict[str, int]] = [{}]
+    day = ""
+    for row in rows:
+        if [row] == starts:
+            continue
+        given = time.keys[row]
+        if measure.keys[row] in blocks[-1] or (given and day and given != day):
+            blocks.append({})
+            day = ""
+        blocks[-1][measure.keys[row]], day = row, day or given
+    for block in blocks:
+        given = next((days[row] for row in block.values() if time.keys[row]), "")
+        for row in block.values():
+            days[row] = given
+    return days
+
+
+def _what_cells_count(table: Table, series: Sequence[Series]) -> str:
+    runs = [[_number(cell) for _, cell, _ in one.points] for one in series]
+    if any(not number.is_integer() for run in runs for number in run):
+        raise InputError(
+            f"{table.name} holds fractions or percentages. Statistics need the numbers of worms"
+        )
+    ways = [
+        choice("Worms alive", cells="alive"),
+        choice("Each day's new deaths", cells="dead", losses="new"),
+        choice("All the deaths so far", cells="dead", losses="running"),
+    ]
+    if all(run[0] == 100 for run in runs):
+        raise Question(
+            f"{table.name}: every curve starts at 100. Percentages cannot be used, as statistics "
+            "need the numbers of worms.",
+            choice("They are numbers of worms alive", cells="alive"),
+        )
+    steps = [later - earlier for run in runs for earlier, later in pairwise(run)]
+    falls, rises = sum(step < 0 for step in steps), sum(step > 0 for step in steps)
+    if falls < 3 or 4 * rises > falls or any(run[0] < max(max(run) - 2, 4) for run in runs):
+        raise Question(f"{table.name} does not say what its numbers count.", *ways)
+    table.findings.note("The numbers fall from day to day, so they are worms alive.", *ways[1:])
+    return "alive"
+
+
+def _number(cell: str) -> float:
+    return float(cells.plain(cell).replace(",", ".")) if cells.is_number(cell) else 0.0
+
+
+def _stacked(table: Table, series: Sequence[Series], time: Column) -> Table:
+    naming = table.having(*NAMING, Role.DETAIL, Role.START_DATE)
+    places = groups(table.having(*NAMING), len(table.lines))
+    counts: dict[tuple[object, ...], tuple[Series, Point, dict[str, str]]] = {}
+    starts, measures = {}, {}
+    for one in series:
+        place = (places[one.row], *one.name, one.plate)
+        role = headings.measure_of(one.measure)
+        if role is None:
+            raise InputError(
+                f'{table.name}, line {one.points[0][2]}: "{one.measure}" is not alive, dead or censored'
+            )
+        if role is Role.START:
+            starts[place] = one.points[0][1] if len({p[1] for p in one.points}) == 1 else ""
+            continue
+        label = str(headings.reason_of(one.measure) or role)
+        measures[label] = role
+        for point in one.points:
+            day, cell, line = point
+            if not day.strip() and cells.is_number(cell) and not _number(cell):
+                continue  # a template's unused rows
+            numbers = counts.setdefault((*place, names.key(day)), (one, point, {}))[2]
+            if label in numbers:
+                raise InputError(
+                    f"{table.name}, line {line}: day {day} of this plate is given twice. Give each "
+                    "plate its own name"
+                )
+            numbers[label] = cell
+    if not counts:
+        raise InputError(f"{table.name} has a header but no counts")
+    found = list(counts.values())
+    columns = [replace(c, cells=[c.cells[one.row] for one, _, _ in found]) for c in naming]
+    for role, texts in (
+        (Role.CONDITION, [" ".join(one.name) for one, _, _ in found]),
+        (Role.PLATE, [one.plate for one, _, _ in found]),
+        (Role.START, [starts.get(key[:-1], "") for key in counts]),
+    ):
+        if any(texts):
+            columns.append(Column(role, texts, role))
+    columns.append(replace(time, cells=[day for _, (day, _, _), _ in found]))
+    for label, role in measures.items():
+        columns.append(Column(label, [numbers.get(label, "") for _, _, numbers in found], role))
+    return replace(table, lines=[line for _, (_, _, line), _ in found], columns=columns)
