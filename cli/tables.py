@@ -21,8 +21,12 @@ Command = Callable[..., Any]
 TYPED_ANSWERS = {"day_zero": "YYYY-MM-DD", "year": "YYYY", "worms_per_plate": "N"}
 
 
-def _pairs(name: str, metavar: str, allowed: list[str], summary: str) -> Callable[[Command], Command]:
-    def as_dict(_context: click.Context, _option: click.Parameter, given: list[str]) -> dict[str, str]:
+def _pairs(
+    name: str, metavar: str, allowed: list[str], summary: str
+) -> Callable[[Command], Command]:
+    def as_dict(
+        _context: click.Context, _option: click.Parameter, given: list[str]
+    ) -> dict[str, str]:
         pairs = {key: value.strip() for key, _, value in (one.rpartition("=") for one in given)}
         if not set(pairs.values()) <= set(allowed):
             raise click.BadParameter(f"write {metavar}, ending in one of {', '.join(allowed)}")

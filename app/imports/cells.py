@@ -81,7 +81,7 @@ def moment(cell: str, day_first: bool) -> datetime | None:
     elif is_date(text) or re.fullmatch(r"\d{8}|\d\d?[.-]\d\d?\.", text):
         pair = two_numbers(text)
         try:
-            found = parser.parse(
+            found: datetime = parser.parse(
                 text.rstrip("."),
                 default=datetime(NO_YEAR, 1, 1, tzinfo=UTC),
                 dayfirst=bool(pair) and day_first,

@@ -357,8 +357,8 @@ def with_starts(
     if unstated:
         some = f" for {list_some(list(dict.fromkeys(unstated)))}" * (len(unstated) < len(plates))
         table.findings.note(
-            f"The table gives no starting number{some}, so it is taken as finished: no worm is left "
-            "alive. If it is still running, give the worms that each plate began with.",
+            f"The table gives no starting number{some}, so it is taken as finished: no worm is "
+            "left alive. If it is still running, give the worms that each plate began with.",
             takes="worms_per_plate",
         )
     return plates

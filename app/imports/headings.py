@@ -69,12 +69,20 @@ _ROLES = [
     )
 ]
 _BOOKKEEPING = re.compile(
-    r"note|comment|remark|reason|source|type|description|position|location|row|column|device"
-    r"|scanner|tech|scorer|scoredby|operator|person|observer|initials|unit|incubator|date|time"
-    r"|flag|duration|gap|size|risk|percent|fraction|proportion|survival|halted|assumed|after"
-    r"|^(worm|animal|individual|subject)?(id|no|number)?$|id$|^lab$|^doi$"
-    r"|^(mean|average|avg|median|sum|sd|stdev|sem?|index|unnamed\d+)$"
+    r"\b(notes?|comments?|remarks?|reason|description|position|location|row|column|device|scanner"
+    r"|tech|technique|scorer|scored|operator|person|observer|initials|units?|incubator|date|id|doi"
+    r"|flag|duration|gap|size|risk|halted|assumed|died after|annotation|observation|analysis)\b"
+    r"|^(worm|animal|individual|subject|source|lab)( no| number)?$"
 )
+_DERIVED = re.compile(
+    r"%|\b(percent|percentage|fraction|proportion|survival|mean|average|avg|median|sum|sd|stdev"
+    r"|sem?|index|id|unnamed|notes?|comments?|at risk)\b"
+)
+_MEASURE = r"dead|deaths|died|alive|live|censored|censor|bagged|ruptured|lost|missing|burrowed"
+_MEASURED = [
+    re.compile(rf"(?P<name>.+?)[\s_.:(-]+(?P<measure>{_MEASURE})\)?", re.IGNORECASE),
+    re.compile(rf"(?P<measure>{_MEASURE})[\s_.:-]+(?P<name>.+)", re.IGNORECASE),
+]
 _REASONS = [
     (re.compile(pattern), reason)
     for pattern, reason in (
@@ -92,7 +100,12 @@ _FATES: list[tuple[re.Pattern[str], Fate]] = [
     (re.compile(r"c|cens|censor\w*"), "censored"),
     (re.compile(r"alive|live|living"), "alive"),
 ]
-_TIME_UNITS = {"hours": r"hours?|hrs?|h", "minutes": r"minutes?|mins?", "weeks": r"weeks?|wks?"}
+_TIME_UNITS = {
+    "days": "days?|d",
+    "hours": "hours?|hrs?|h",
+    "minutes": "minutes?|mins?",
+    "weeks": "weeks?|wks?",
+}
 
 
 def key(heading: str) -> str:
@@ -116,12 +129,14 @@ def time_rank(heading: str) -> int:
     return next((n for n, time in enumerate(TIMES) if time.fullmatch(key(heading))), len(TIMES))
 
 
+def _words(heading: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[^\w%]|_", " ", heading)
+    return " ".join(spaced.lower().split())
+
+
 def time_unit(heading: str) -> str | None:
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower())
-    for unit, pattern in {**_TIME_UNITS, "days": r"days?|d"}.items():
-        if any(re.fullmatch(pattern, word) for word in words):
-            return unit
-    return None
+    found = (unit for unit, words in _TIME_UNITS.items() if re.search(rf"\b({words})\b", _words(heading)))
+    return next(found, None)
 
 
 def is_strain(heading: str) -> bool:
@@ -134,7 +149,20 @@ def is_treatment(heading: str) -> bool:
 
 def is_bookkeeping(heading: str) -> bool:
     """Whether a column so headed is known not to tell conditions apart."""
-    return bool(heading.strip() and _BOOKKEEPING.search(key(heading)))
+    return bool(_BOOKKEEPING.search(_words(heading))) or is_derived(heading)
+
+
+def is_derived(heading: str) -> bool:
+    """Whether numbers so headed are surely not one plate's or condition's worms."""
+    return not heading.startswith("'") and bool(_DERIVED.search(_words(heading)))
+
+
+def name_and_measure(heading: str) -> tuple[str, str] | None:
+    """The two parts of a heading such as "N2 dead"."""
+    for pattern in () if heading.startswith("'") else _MEASURED:
+        if found := pattern.fullmatch(heading[:300]):
+            return found["name"], found["measure"]
+    return None
 
 
 def is_running_total(heading: str) -> bool:
@@ -188,4 +216,4 @@ def _is_special(name: str) -> bool:
 
 
 def _is_no_plain_heading(name: str) -> bool:
-    return role_of(name) is not None or is_bookkeeping(name)
+    return bool(role_of(name) or is_derived(name) or name_and_measure(name) or name.endswith(":"))

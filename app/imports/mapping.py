@@ -8,7 +8,6 @@ from app.errors import InputError
 from app.imports import cells, headings
 from app.imports.reading import Layout, Question, Role, Unrecognised, choice
 from app.imports.table import Column, Table, day_headings, groups
-from app.imports.wide import names_a_measure
 from app.wording import list_some
 
 TIMES = (Role.DAY, Role.DATE)
@@ -126,7 +125,7 @@ def _has_measures_side_by_side(table: Table, numbers: Sequence[Column]) -> bool:
         ):
             return True
     return not table.one(Role.ALIVE, Role.DEAD) and (
-        sum(names_a_measure(column.heading) for column in numbers) > 1
+        sum(bool(headings.name_and_measure(column.heading)) for column in numbers) > 1
     )
 
 
@@ -181,7 +180,7 @@ def _layout_without_counts(
     table: Table, time: Column, numbers: Sequence[Column], is_lifespan: bool
 ) -> Layout:
     others = [c for c in table.columns if c.values and c.role not in (*TIMES, Role.START_DATE)]
-    series = [c for c in others if c.is_numeric and not headings.is_bookkeeping(c.heading)]
+    series = [c for c in others if c.is_numeric and not headings.is_derived(c.heading)]
     naming = [column for column in table.having(*NAMING) if not column.is_numeric]
     repeats = _repeats(table, time, [])
     if series and not naming and all(column.is_flag for column in series):
@@ -250,9 +249,8 @@ def _settle_long(table: Table, layout: Layout) -> None:
         is_loss = headings.reason_of(column.heading) or "censor" in headings.key(column.heading)
         if is_loss and (column.is_numeric or column.is_flag):
             column.role = Role.CENSORED
-        elif layout is Layout.WORMS and not table.one(Role.STATUS, *COUNTED):
-            if not column.is_numeric and column.mostly(headings.fate_of):
-                column.role = Role.STATUS
+        elif not table.one(Role.STATUS, *COUNTED) and all(map(headings.fate_of, column.values)):
+            column.role = Role.STATUS
     if layout is Layout.COUNTS and not table.one(Role.ALIVE, Role.DEAD):
         raise Question(f"{table.name}: the header has no column for alive or dead.")
     if layout is Layout.COUNTS:
@@ -282,11 +280,13 @@ def _refuse_twins(table: Table, twins: Sequence[Column]) -> None:
         return
     role = twins[0].role
     if role is Role.START and not any(column.is_chosen for column in twins):
-        return _drop(twins)
+        _drop(twins)
+        return
     # "Dead" beside "Total dead": the bare word is the count of the day.
     bare = [one for one in twins if not re.search("total|cum", headings.key(one.heading))]
     if len(bare) == 1 and not bare[0].is_chosen:
-        return _drop([one for one in twins if one is not bare[0]])
+        _drop([one for one in twins if one is not bare[0]])
+        return
     raise Question(
         f"{table.name}: two columns mean {role}.",
         *(
@@ -325,7 +325,7 @@ def _settle_wide(table: Table, layout: Layout) -> None:
                 continue
             if has_rows_named and column.role is not Role.CONDITION:
                 continue
-        is_derived = headings.is_bookkeeping(column.heading) and not names_a_measure(column.heading)
+        is_derived = headings.is_derived(column.heading)
         is_total = column.role is Role.START and len(table.having(Role.START)) == 1
         is_before = bool(times) and table.columns.index(column) < table.columns.index(times[0])
         unwanted = column.role in TIMES or is_total or is_before or is_derived
@@ -333,5 +333,7 @@ def _settle_wide(table: Table, layout: Layout) -> None:
             column.role = Role.NUMBERS
         else:
             column.role = Role.IGNORE
+    if left := [f'"{c.label}"' for c in free if c.role is Role.IGNORE and c.is_numeric]:
+        table.findings.note(f"The numbers under {list_some(left)} are not used.")
     if not table.one(Role.NUMBERS):
         raise Unrecognised(f"{table.name} has no column of numbers to read in that layout.")

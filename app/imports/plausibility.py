@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from app.imports.reading import Findings, choice
 from app.survival.ledger import ConditionCounts, PlateCounts
@@ -56,7 +57,7 @@ def _stragglers(condition: ConditionCounts) -> str | None:
             alive = left
         lost[plate.counts[-1].day] += alive
     days, worms = sorted(+lost, reverse=True), 0
-    for day, before in zip(days, days[1:], strict=False):
+    for day, before in pairwise(days):
         worms += lost[day]
         if worms > MOST_STRAGGLERS or lost.total() - worms < FEWEST_TO_JUDGE:
             break

@@ -107,7 +107,9 @@ def preview(
 
 def _shown(remark: Remark, reading: Reading) -> RemarkOut:
     choices = [ChoiceOut(label=c.label, reading=reading.changed(c.changes)) for c in remark.choices]
-    return RemarkOut(text=remark.text, is_warning=remark.is_warning, choices=choices, takes=remark.takes)
+    return RemarkOut(
+        text=remark.text, is_warning=remark.is_warning, choices=choices, takes=remark.takes
+    )
 
 
 def _conditions(

@@ -24,7 +24,7 @@ from app.imports.reading import (
 )
 from app.imports.table import Table, table_of
 from app.imports.worms import read_worms
-from app.survival.ledger import ConditionCounts, PlateCounts
+from app.survival.ledger import PlateCounts
 from app.wording import list_some
 
 EXAMPLES = 4

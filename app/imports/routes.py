@@ -85,7 +85,9 @@ def confirm_table(
     record = imports.load_own(db, user, import_id)
     findings = imports.attempt(lab.store, record).settled()
     if wanted.new_assay and wanted.as_study:
-        trials = imports.confirm_as_study(db, record, findings, wanted.new_assay, wanted.control, user)
+        trials = imports.confirm_as_study(
+            db, record, findings, wanted.new_assay, wanted.control, user
+        )
         return AssayOut.model_validate(trials[0])
     if wanted.new_assay:
         assay = assays.create(db, wanted.new_assay, [], user)

@@ -133,7 +133,9 @@ def of_assay(findings: Findings, table_assay: str | None) -> list[ConditionCount
     return [one for one in findings.conditions if one.assay == chosen]
 
 
-def fitted(conditions: Sequence[ConditionCounts], existing: dict[str, Condition]) -> Iterator[ConditionCounts]:
+def fitted(
+    conditions: Sequence[ConditionCounts], existing: dict[str, Condition]
+) -> Iterator[ConditionCounts]:
     """The table's conditions, refusing any that fit the stored plates only by a guess."""
     for incoming in conditions:
         condition = existing.get(names.key(incoming.name))
@@ -199,7 +201,12 @@ def confirm(
 
 
 def confirm_as_study(
-    db: Session, record: Import, findings: Findings, details: AssayDetails, control: str | None, user: User
+    db: Session,
+    record: Import,
+    findings: Findings,
+    details: AssayDetails,
+    control: str | None,
+    user: User,
 ) -> list[Assay]:
     """Each assay of the table becomes a trial of the study that `details` names."""
     held: dict[str, list[ConditionCounts]] = {}
@@ -207,7 +214,9 @@ def confirm_as_study(
         held.setdefault(condition.assay, []).append(condition)
     if len(held) > limits.MAX_TRIALS_PER_IMPORT:
         raise TooLargeError(f"At most {limits.MAX_TRIALS_PER_IMPORT} trials are imported at once")
-    if control is not None and names.key(control) not in {names.key(c.name) for c in findings.conditions}:
+    if control is not None and names.key(control) not in {
+        names.key(c.name) for c in findings.conditions
+    }:
         raise InputError(f'The table has no condition "{control}" to be the control')
     trials = []
     for name, conditions in held.items():
@@ -217,7 +226,14 @@ def confirm_as_study(
         }
         trial = assays.create(db, details.model_copy(update=own), [], user)
         has_control = control and names.key(control) in {names.key(c.name) for c in conditions}
-        confirm(db, record, replace(findings, conditions=conditions), name, trial, control if has_control else None)
+        confirm(
+            db,
+            record,
+            replace(findings, conditions=conditions),
+            name,
+            trial,
+            control if has_control else None,
+        )
         studies.assign(db, trial, details.name)
         trials.append(trial)
     return trials

@@ -148,7 +148,7 @@ def day_headings(row: Sequence[str]) -> list[int]:
     try:
         days = [cells.day(row[at]) or 0 for at in numbered]
     except ValueError:
-        days = numbered = []
+        days, numbered = [], []
     found = max(dated, numbered if all(a < b for a, b in pairwise(days)) else [], key=len)
     return found if len(found) >= FEWEST_DAY_HEADINGS else []
 

@@ -12,11 +12,6 @@ from app.imports import cells, headings
 from app.imports.reading import Layout, Question, Role, choice
 from app.imports.table import Column, Table, groups
 
-WORD = r"dead|deaths|died|alive|live|censored|censor|bagged|ruptured|lost|missing|burrowed"
-MEASURED = [
-    re.compile(rf"(?P<name>.+?)[\s_.:(-]+(?P<part>{WORD})\)?", re.IGNORECASE),
-    re.compile(rf"(?P<part>{WORD})[\s_.:-]+(?P<name>.+)", re.IGNORECASE),
-]
 PLATED = re.compile(
     r"(?:(?P<name>.+?)[\s_,.:(-]+)?(?:plate|dish|well|rep|replicate|p)[\s_#.-]*(?P<part>\d+)\)?",
     re.IGNORECASE,
@@ -37,10 +32,6 @@ class Series:
     plate: str = ""
     measure: str = ""
     row: int = 0  # a row of the table whose naming columns hold for it
-
-
-def names_a_measure(heading: str) -> bool:
-    return any(pattern.fullmatch(heading) for pattern in MEASURED)
 
 
 def as_worms(table: Table, layout: Layout) -> Table:
@@ -138,8 +129,7 @@ def _titles(levels: Sequence[Sequence[str]]) -> list[Series]:
             if headings.measure_of(text):
                 title.measure = text
                 continue
-            if found := next(filter(None, (one.fullmatch(text) for one in MEASURED)), None):
-                text, title.measure = found["name"], found["part"]
+            text, title.measure = headings.name_and_measure(text) or (text, title.measure)
             if found := PLATED.fullmatch(text):
                 text, title.plate = found["name"], found["part"]
             elif title.name and text.isdigit():
@@ -219,13 +209,15 @@ def _stacked(table: Table, series: Sequence[Series], time: Column) -> Table:
     naming = table.having(*NAMING, Role.DETAIL, Role.START_DATE)
     places = groups(table.having(*NAMING), len(table.lines))
     counts: dict[tuple[object, ...], tuple[Series, Point, dict[str, str]]] = {}
-    starts, measures = {}, {}
+    starts: dict[tuple[object, ...], str] = {}
+    measures = {}
     for one in series:
         place = (places[one.row], *one.name, one.plate)
         role = headings.measure_of(one.measure)
         if role is None:
             raise InputError(
-                f'{table.name}, line {one.points[0][2]}: "{one.measure}" is not alive, dead or censored'
+                f'{table.name}, line {one.points[0][2]}: "{one.measure}" is not alive, '
+                "dead or censored"
             )
         if role is Role.START:
             starts[place] = one.points[0][1] if len({p[1] for p in one.points}) == 1 else ""
