@@ -67,7 +67,9 @@ def archive(db: Session, store: FileStore, assay: Assay) -> Iterator[bytes]:
     data = raw_data(db, assay)
     photos, listing = _photos(db, store, assay)
     caveats = data.caveats + [f"{one.name} is missing." for one in photos if not one.path.exists()]
-    readme = "\n".join([assay.name, f"{assay.day_axis}, {assay.start_date}.", *caveats, "", CONTENTS])
+    readme = "\n".join(
+        [assay.name, f"{assay.day_axis}, {assay.start_date}.", *caveats, "", CONTENTS]
+    )
     settings = json.dumps(records.settings(db, assay), indent=2, ensure_ascii=False)
     files: dict[str, IO[bytes]] = {
         "README.txt": BytesIO(readme.encode()),
@@ -83,14 +85,17 @@ def archive(db: Session, store: FileStore, assay: Assay) -> Iterator[bytes]:
 
 def _photos(db: Session, store: FileStore, assay: Assay) -> tuple[list[StoredPhoto], list[Row]]:
     plates = {plate.id: plate for plate in assay.plates}
-    listing: list[Row] = [("file", "condition", "plate", "day", "taken_on", "uploaded_as", "sha256")]
+    listing: list[Row] = [
+        ("file", "condition", "plate", "day", "taken_on", "uploaded_as", "sha256")
+    ]
     photos = []
     for photo in db.scalars(select(Photo).filter_by(assay_id=assay.id).order_by(Photo.id)):
         uploaded = PurePosixPath(photo.name)
         plate = plates.get(photo.plate_id or 0) if photo.filed and not photo.discarded else None
         if plate:
             place: Row = (guarded(plate.condition.name), guarded(plate.label), photo.day)
-            stem = f"{safe_name(plate.condition.name)}/plate_{safe_name(plate.label)}/day_{photo.day:03}"
+            folder = f"{safe_name(plate.condition.name)}/plate_{safe_name(plate.label)}"
+            stem = f"{folder}/day_{photo.day:03}"
         else:
             place = (None, None, None)
             stem = f"{'_discarded' if photo.discarded else '_unfiled'}/{safe_name(uploaded.stem)}"

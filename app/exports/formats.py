@@ -147,7 +147,11 @@ def _plates(data: RawData, guard: Guard) -> Iterator[tuple[Cohort, PlateLedger, 
     for cohort in data.cohorts:
         named = [guard(text) for text in (data.name, cohort.name, cohort.strain, cohort.treatment)]
         for plate in cohort.plates:
-            yield cohort, plate, (*named, int(cohort.is_control), guard(plate.label), data.start_date)
+            yield (
+                cohort,
+                plate,
+                (*named, int(cohort.is_control), guard(plate.label), data.start_date),
+            )
 
 
 def _visits(plate: PlateLedger) -> list[Visit]:

@@ -44,7 +44,9 @@ def _download(body: Iterator[bytes], assay: Assay, name: str, media_type: str) -
     saved_as = f"{safe_name(assay.name)}-{name}"
     in_ascii = saved_as.encode("ascii", "ignore").decode().lstrip("-")
     disposition = f"attachment; filename=\"{in_ascii}\"; filename*=UTF-8''{quote(saved_as)}"
-    return StreamingResponse(body, media_type=media_type, headers={"Content-Disposition": disposition})
+    return StreamingResponse(
+        body, media_type=media_type, headers={"Content-Disposition": disposition}
+    )
 
 
 @pages.get("/assays/{assay_id}/export")

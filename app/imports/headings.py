@@ -135,7 +135,9 @@ def _words(heading: str) -> str:
 
 
 def time_unit(heading: str) -> str | None:
-    found = (unit for unit, words in _TIME_UNITS.items() if re.search(rf"\b({words})\b", _words(heading)))
+    found = (
+        unit for unit, words in _TIME_UNITS.items() if re.search(rf"\b({words})\b", _words(heading))
+    )
     return next(found, None)
 
 

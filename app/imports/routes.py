@@ -11,7 +11,7 @@ from app.assays.schemas import AssayDetails, AssayOut
 from app.imports import service as imports
 from app.imports.preview import ConditionPreview, Preview, preview
 from app.imports.reading import LAYOUT_WORDS, ROLE_WORDS, Reading
-from app.reports import charts
+from app.reports import charts, curves
 from app.schemas import Id, Input, Output
 from app.web.access import AssayFilter, CurrentLab, CurrentUser, Db, PathId
 from app.web.pages import render
@@ -142,7 +142,7 @@ def _chart(conditions: list[ConditionPreview], as_study: bool) -> dict[str, Any]
             "line": {
                 "shape": "hv",
                 "color": charts.colour(at),
-                "dash": DASHES[at // len(charts.COLOURS)],
+                "dash": DASHES[at // len(curves.COLOURS)],
             },
             "showlegend": len(conditions) <= MOST_NAMED_CURVES,
         }
