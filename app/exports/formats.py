@@ -26,7 +26,7 @@ def count_rows(data: RawData, guard: Guard = guarded) -> Iterator[Row]:
     yield (
         *(*PLACE, "start", "day", "alive", "dead", "censored"),
         *(f"censored_{reason.replace(' ', '_')}" for reason in CensorReason),
-        *("method", "died_after_day", "assumed_dead", "halted_after_day"),
+        *("method", "died_after_day", "last_photographed", "assumed_dead", "halted_after_day"),
     )
     for cohort, plate, place in _plates(data, guard):
         for visit in _visits(plate):
@@ -36,7 +36,8 @@ def count_rows(data: RawData, guard: Guard = guarded) -> Iterator[Row]:
             yield (
                 *(*place, plate.start, visit.day, visit.alive, visit.dead, visit.censored),
                 *(by_reason[reason] for reason in CensorReason),
-                *(visit.method, visit.died_after_day, visit.assumed_dead, cohort.halted_after_day),
+                *(visit.method, visit.died_after_day, visit.lost, visit.assumed_dead),
+                cohort.halted_after_day,
             )
 
 

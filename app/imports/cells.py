@@ -39,6 +39,10 @@ def is_date(cell: str) -> bool:
     return len(cell) < 50 and bool(DATE_SHAPE.match(plain(cell)))
 
 
+def is_time(cell: str) -> bool:
+    return is_day(cell) or is_date(cell)
+
+
 def number(cell: str, most: float) -> float | None:
     """From zero to `most`, with a decimal point or comma. None where blank."""
     text = plain(cell)

@@ -8,6 +8,7 @@ from itertools import accumulate, pairwise
 from app.errors import InputError
 from app.imports import headings
 from app.imports.days import days_in, note_start_dates
+from app.imports.mapping import is_plain
 from app.imports.places import ONLY_PLATE, Place, as_conditions, places_of
 from app.imports.reading import Layout, Question, Role, choice
 from app.imports.table import Column, Table
@@ -16,7 +17,7 @@ from app.wording import list_some, plural
 
 Rows = dict[Place, list[int]]  # each plate's rows, in order of day
 
-FEWEST_RISES_OF_A_TOTAL = 4
+MOST_RISING_NEW_DEATHS = 4
 FEWEST_REPLICA_WELLS = 6
 
 
@@ -29,14 +30,13 @@ def read_counts(table: Table) -> list[ConditionCounts]:
     note_start_dates(table, [place[0] for place in places])
     alive, dead = (table.worms(table.one(role)) for role in (Role.ALIVE, Role.DEAD))
     censored, reasons = _censoring(table)
-    by_camera = counted_by_camera(table)
     confirmed = table.reading.confirm_rises
     counts = [
-        Count(day or 0.0, left, died, gone, confirmed=confirmed, by_camera=camera, reasons=why)
-        for day, left, died, gone, camera, why in zip(
-            days, alive, dead, censored, by_camera, reasons, strict=True
-        )
+        Count(day or 0.0, left, died, gone, confirmed=confirmed, reasons=why)
+        for day, left, died, gone, why in zip(days, alive, dead, censored, reasons, strict=True)
     ]
+    if table.one(Role.METHOD):
+        _add_camera_work(table, counts)
     rows: Rows = defaultdict(list)
     for row, place in enumerate(places):
         rows[place].append(row)
@@ -61,6 +61,15 @@ def counted_by_camera(table: Table) -> list[bool]:
     if column is None:
         return [False] * len(table.lines)
     return table.parsed(column, lambda cell: headings.key(cell) in ("photo", "photos", "camera"))
+
+
+def _add_camera_work(table: Table, counts: list[Count]) -> None:
+    """Statistics date a camera's deaths and losses otherwise than a person's."""
+    vanished = table.worms(table.one(Role.VANISHED))
+    for row, by_camera in enumerate(counted_by_camera(table)):
+        if by_camera or vanished[row]:
+            lost = min(vanished[row] or 0, counts[row].censored or 0)
+            counts[row] = replace(counts[row], by_camera=by_camera, vanished=lost)
 
 
 def as_reasons(worms: Iterable[tuple[CensorReason | None, int | None]]) -> Reasons:
@@ -207,15 +216,16 @@ def _is_running(table: Table, rows: Rows, counts: Sequence[Count]) -> bool:
     runs = [[n for row in found if (n := counts[row].dead) is not None] for found in rows.values()]
     steps = [later - earlier for run in runs for earlier, later in pairwise(run)]
     rises, falls = sum(step > 0 for step in steps), sum(step < 0 for step in steps)
-    if (
-        rises >= FEWEST_RISES_OF_A_TOTAL or "total" in headings.key(dead.heading)
-    ) and 8 * falls <= rises:
-        raise Question(
-            f'{table.name}: "{dead.label}" hardly ever falls. What does it count?',
-            choice("All the deaths so far", losses="running"),
-            choice("Each day's new deaths", losses="new"),
-        )
-    return False
+    if rises < 2 or 8 * falls > rises:
+        return False
+    doubt = f'"{dead.label}" hardly ever falls.'
+    running = choice("It is all the deaths so far", losses="running")
+    # The plain table's deaths are new by definition, so it takes more to doubt them.
+    if is_plain(table) and all(len(set(run)) <= MOST_RISING_NEW_DEATHS for run in runs):
+        table.findings.warn(f"{doubt} It is taken as each day's new deaths.", running)
+        return False
+    new = choice("It is each day's new deaths", losses="new")
+    raise Question(f"{table.name}: {doubt} What does it count?", running, new)
 
 
 def _make_new(table: Table, rows: Rows, counts: list[Count]) -> None:
@@ -343,7 +353,10 @@ def _stated(table: Table, rows: Rows, sizes: Sequence[int | None]) -> dict[Place
 def with_starts(
     table: Table, plates: dict[Place, PlateCounts], stated: dict[Place, int]
 ) -> dict[Place, PlateCounts]:
-    """Gives plates their stated starting numbers. Worms never lost are alive on the last day."""
+    """Gives plates their stated starting numbers. Worms never lost are alive on the last day.
+
+    A number that is the sum of the condition's plates is its total, and not each plate's.
+    """
     accounted: Counter[tuple[str, str]] = Counter()
     for place, plate in plates.items() if stated else ():
         accounted[place[:2]] += plate.start
@@ -352,7 +365,7 @@ def with_starts(
         start = stated.get(place, table.reading.worms_per_plate if plate.losses_only else None)
         if start is None:
             unstated += [place[1]] * plate.losses_only
-        elif start not in (plate.start, accounted[place[:2]]):  # it may be the condition's total
+        elif start != plate.start and stated.get(place) != accounted[place[:2]]:
             plates[place] = _started_with(table, place, plate, start)
     if unstated:
         some = f" for {list_some(list(dict.fromkeys(unstated)))}" * (len(unstated) < len(plates))

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -119,17 +120,15 @@ def _separator(text: str, name: str) -> str:
     """The one that shows a header, or else that splits the most rows alike."""
 
     def score(separator: str) -> tuple[int, int]:
-        rows = [row for _, row in islice(_rows(text, separator, name), MOST_TITLE_LINES)]
+        rows = []
+        with suppress(InputError):  # quotation marks make sense only with the right separator
+            for _, row in islice(_rows(text, separator, name), MOST_TITLE_LINES):
+                rows.append(row[:MOST_COLUMNS])
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        known = max((header_score(row[:MOST_COLUMNS])[0] for row in rows), default=0)
+        known = max((header_score(row)[0] for row in rows), default=0)
         return known, max(widths.values(), default=0)
 
-    scores = {}
-    for separator in SEPARATORS + " ":
-        try:
-            scores[separator] = score(separator)
-        except InputError:  # quotation marks make sense only with the right one
-            scores[separator] = 0, 0
+    scores = {separator: score(separator) for separator in SEPARATORS + " "}
     best = max(SEPARATORS, key=scores.__getitem__)
     return " " if 2 * scores[best][1] < scores[" "][1] and not scores[best][0] else best
 

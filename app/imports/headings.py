@@ -65,6 +65,7 @@ _ROLES = [
         (r"(event)?(frequency|freq)|count|number", Role.WEIGHT),
         (rf"{_OF_WORMS}(total|n|start|starting|initial|n0|atstart){_OF_WORMS}", Role.START),
         (r"method|countedby", Role.METHOD),
+        (r"lastphotographed", Role.VANISHED),
         (r"iscontrol", Role.CONTROL),
     )
 ]

@@ -89,7 +89,9 @@ def _measure_column(table: Table) -> Column | None:
 
 def _layout(table: Table) -> Layout:
     time = _time(table)
-    if not (time and time.mostly(_is_time)) and day_headings([c.heading for c in table.columns]):
+    if not (time and time.mostly(cells.is_time)) and day_headings(
+        [c.heading for c in table.columns]
+    ):
         return Layout.DAY_COLUMNS
     if time is None:
         return _layout_without_time(table)
@@ -110,10 +112,6 @@ def _layout(table: Table) -> Layout:
     if table.one(Role.STATUS):
         return Layout.WORMS
     return _layout_without_counts(table, time, numbers, is_lifespan)
-
-
-def _is_time(cell: str) -> bool:
-    return cells.is_day(cell) or cells.is_date(cell)
 
 
 def _has_measures_side_by_side(table: Table, numbers: Sequence[Column]) -> bool:
@@ -213,7 +211,7 @@ def _layout_without_counts(
 
 def _layout_without_time(table: Table) -> Layout:
     filled = [column for column in table.columns if column.values]
-    numeric = [column for column in filled if column.mostly(_is_time)]
+    numeric = [column for column in filled if column.mostly(cells.is_time)]
     offered = [
         choice(f'"{column.label}" is the day', column={column.label: Role.DAY})
         for column in numeric[:MOST_OFFERED]
@@ -311,6 +309,8 @@ def _settle_wide(table: Table, layout: Layout) -> None:
             elif column.role not in (*NAMING, Role.MEASURE, Role.START):
                 is_label = column is table.columns[0] and not column.is_numeric
                 column.role = Role.CONDITION if is_label else Role.IGNORE
+        if not table.one(Role.NUMBERS):
+            raise Unrecognised(f"{table.name} has no run of columns headed with days or dates.")
         return
     times: list[Column] = []
     if layout is not Layout.LIFESPANS:

@@ -179,7 +179,7 @@ def _joined(table: Table, columns: Sequence[Column], *, drop_blanks: bool = Fals
         return table.parsed(columns[0], name_in)
     parts = []
     for column in columns:
-        named = table.parsed(column, lambda cell: "" if headings.is_blank(cell) else name_in(cell))
+        named = table.parsed(column, _part_of_a_name)
         if len(columns) > 1:  # parts recur in many names, so they take their commonest spelling
             spelling: dict[str, str] = {}
             for (key, name), _ in Counter(zip(column.keys, named, strict=True)).most_common():
@@ -193,6 +193,11 @@ def _joined(table: Table, columns: Sequence[Column], *, drop_blanks: bool = Fals
             cause = f"its name would be longer than {limits.MAX_NAME_LENGTH} characters"
             raise table.error(rows.index(row), cause)
     return list(map(joined.__getitem__, rows))
+
+
+def _part_of_a_name(cell: str) -> str:
+    name = name_in(cell)
+    return "" if headings.is_blank(cell) else name
 
 
 def _plate_labels(table: Table) -> list[str]:

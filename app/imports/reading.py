@@ -50,6 +50,7 @@ class Role(StrEnum):
     REASON = "reason"
     WEIGHT = "weight"
     METHOD = "method"
+    VANISHED = "vanished"
     CONTROL = "control"
     NUMBERS = "numbers"
     MEASURE = "measure"
@@ -74,6 +75,7 @@ ROLE_WORDS = {
     Role.REASON: "Reason for censoring",
     Role.WEIGHT: "Worms that the row stands for",
     Role.METHOD: "Counted by hand or from photos",
+    Role.VANISHED: "Censored for vanishing from photos",
     Role.CONTROL: "Marks the control",
     Role.NUMBERS: "A plate's or condition's numbers",
     Role.MEASURE: "Says what the row counts",

@@ -236,7 +236,7 @@ def _without_asides(table: Table, first_title: str) -> Table:
         if all(names.tidy(column.cells[row]) == column.heading for column in table.columns):
             wanted[row], titles[row] = False, title(row - 1) if row else ""
             wanted[row - 1] &= not titles[row]
-        elif cell[:1] == "#" and not any(cells.is_number(c.cells[row]) for c in table.columns):
+        elif cell[:1] == "#" and not any(cells.is_time(c.cells[row]) for c in table.columns):
             wanted[row] = False
     while len(table.columns) > 1 and rows and title(rows - 1):
         rows -= 1
@@ -249,8 +249,7 @@ def _without_asides(table: Table, first_title: str) -> Table:
 
 def _title(row: Sequence[str]) -> str:
     filled = [cell for cell in row if cell.strip()]
-    is_title = len(filled) == 1 and not (cells.is_day(filled[0]) or cells.is_date(filled[0]))
-    return filled[0] if is_title else ""
+    return filled[0] if len(filled) == 1 and not cells.is_time(filled[0]) else ""
 
 
 def _carried_right(row: Sequence[str]) -> list[str]:

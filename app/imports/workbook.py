@@ -14,6 +14,7 @@ from zipfile import ZipFile, is_zipfile
 
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
+MOST_SHEET_CELLS = 8_000_000
 TOO_LARGE = 3  # an exit status
 # LibreOffice states a sheet's extent in whole rows, as "1:201", which calamine refuses.
 WHOLE_ROWS = re.compile(rb'<dimension ref="\d+:\d+"\s*/>')
@@ -26,6 +27,8 @@ def sheets_as_csv(data: bytes, most_bytes: int) -> dict[str, str]:
         if (about.typ, about.visible) != (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible):
             continue
         sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
+        if sheet.height * sheet.width > MOST_SHEET_CELLS:
+            raise MemoryError
         if sheet.start:
             text = StringIO()
             rows = sheet.iter_rows(preserve_errors=True)
@@ -68,5 +71,6 @@ if __name__ == "__main__":
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     try:
         json.dump(sheets_as_csv(sys.stdin.buffer.read(), most_unpacked_bytes), sys.stdout)
-    except MemoryError:
-        sys.exit(TOO_LARGE)
+    except Exception as error:
+        is_too_large = isinstance(error, MemoryError) or "limit exceeded" in str(error)
+        sys.exit(TOO_LARGE if is_too_large else repr(error))

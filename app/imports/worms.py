@@ -164,6 +164,12 @@ def _from_status(table: Table, column: Column) -> list[Outcomes]:
             )
     if pair == ["0", "1"] and not given and table.findings.layout is not Layout.PRISM:
         _ask_if_inverted(table, column, worms["1" if one == "censored" else "0"] / len(codes))
+    if pair == ["0", "1"] and (meaning := fates["1"]) in OPPOSITE:
+        other = OPPOSITE[meaning]
+        table.findings.note(
+            f'Under "{column.label}", 1 is {meaning} and 0 is {fates["0"]}.',
+            choice(f"No, 1 is {other}", status={"1": other, "0": meaning}),
+        )
     if skipped := sum(some for code, some in worms.items() if fates[code] == "skip"):
         table.findings.note(f"Left out for their status: {plural(skipped, 'worm')}.")
     marked = headings.reason_of(column.heading)

@@ -22,6 +22,7 @@ class Observation(Record):
     missing: Mapped[int] = mapped_column(default=0)
     after_transfer: Mapped[bool] = mapped_column(default=False)
     by_camera: Mapped[bool] = mapped_column(default=False, server_default=false())  # if imported
+    vanished: Mapped[int] = mapped_column(default=0, server_default="0")  # likewise
     retracted: Mapped[bool] = mapped_column(default=False)
     blind: Mapped[bool] = mapped_column(default=False)  # typed by someone who saw only the code
     user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))

@@ -88,6 +88,7 @@ def record_many(
             "censored_by_reason": dict(count.reasons) or None,
             "confirmed": count.confirmed,
             "by_camera": count.by_camera,
+            "vanished": count.vanished,
             **origin,
         }
         for plate, count in entries

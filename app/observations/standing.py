@@ -32,6 +32,7 @@ def counts(db: Session, plates: Sequence[Plate]) -> dict[int, PlateCounts]:
             Observation.missing,
             Observation.after_transfer,
             Observation.by_camera,
+            Observation.vanished,
         )
         .where(Observation.plate_id.in_([plate.id for plate in plates]))
         .order_by(Observation.id)

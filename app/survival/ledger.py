@@ -44,6 +44,7 @@ class Count:
     missing: int = 0  # the part of a photo's `alive` that is not in view, and not yet given up
     after_transfer: bool = False
     by_camera: bool = False  # entered as numbers, but first counted from photos
+    vanished: int = 0  # the part of such a count's `censored` that the next photos lacked
     reasons: Reasons = ()  # for `censored`
 
 
@@ -173,7 +174,8 @@ class _Builder:
             count.day,
             died_after_day=_last_proof_of_life(self.ledger.visits, method),
             method=method,
-            counted_alive=count.alive,
+            counted_alive=None if count.alive is None else count.alive + count.vanished,
+            lost=count.vanished,
             confirmed=count.confirmed,
             reasons=count.reasons,
         )

@@ -13,3 +13,6 @@ def upgrade() -> None:
         "observations",
         sa.Column("by_camera", sa.Boolean(), nullable=False, server_default=sa.false()),
     )
+    op.add_column(
+        "observations", sa.Column("vanished", sa.Integer(), nullable=False, server_default="0")
+    )

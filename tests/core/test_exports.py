@@ -83,6 +83,7 @@ def visits(plate):
             v.censored,
             v.alive,
             v.method,
+            v.lost,
             round(v.died_after_day, 12),
             sum((Counter({why: n}) for why, n in v.reasons), Counter()),
         )

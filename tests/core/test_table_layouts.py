@@ -78,7 +78,8 @@ LAYOUTS = {
     "|4,1,1,,9,1,0|9,2,0,,15,3,1|15,1,0,,,,",
     "names over measures": ",wild type,,daf-2,|Day,dead,censored,dead,censored|4,1,1,0,0|9,2,,1,"
     "|15,1,0,3,1",
-    "measures under names": "Day,wild type,,daf-2,|,dead,lost,dead,lost|4,1,1,0,0|9,2,,1,|15,1,0,3,1",
+    "measures under names": "Day,wild type,,daf-2,|,dead,lost,dead,lost|4,1,1,0,0|9,2,,1,"
+    "|15,1,0,3,1",
     "measures in names": "day\twild type dead\twild type censored\tdaf-2_dead\tdaf-2_censored"
     "|4\t1\t1\t\t|9\t2\t\t1\t|15\t1\t\t3\t1",
     "rows for a day": "Day,,wild type,daf-2|4,Dead,1,0|,Censored,1,0|9,Dead,2,1|,Censored,,"
@@ -263,7 +264,7 @@ def test_a_workbook_is_read_from_the_sheet_that_has_lifespans():
     both = read(workbook(one=worms, two=worms), sheet="*")
     assert [one.assay for one in both.conditions] == ["one", "one", "two", "two"]
     with pytest.raises(InputError, match='line 4: strain is "#N/A", a spreadsheet error'):
-        read(workbook(one=[worms[0], ("#N/A", *rows[0][1:])]))
+        read(workbook(one=[worms[0], ("#N/A", *rows[0][1:]), *rows]))
 
 
 def test_an_overblown_workbook_is_refused(monkeypatch):
