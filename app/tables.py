@@ -10,6 +10,7 @@ import app.halts.models
 import app.imports.models
 import app.jobs.models
 import app.lab.models
+import app.learning.models
 import app.notes.models
 import app.notifications.models
 import app.observations.models

@@ -15,7 +15,7 @@ from app.jobs import roster
 from app.jobs import service as jobs
 from app.jobs.models import Job, JobKind
 from app.lab.service import Lab
-from workers.tasks import demo, forecasts, notices, photos
+from workers.tasks import demo, forecasts, learning, notices, photos
 
 TASKS: dict[JobKind, Callable[[Lab, Session, int], None]] = {
     JobKind.LOOK: photos.look_at_photo,
@@ -26,6 +26,7 @@ TASKS: dict[JobKind, Callable[[Lab, Session, int], None]] = {
     JobKind.NOTIFY: notices.notify,
     JobKind.MAIL: notices.deliver,
     JobKind.DEMO: demo.fill_demo,
+    JobKind.CLASSIFY: learning.classify,
 }
 OUTAGE_PAUSE_SECONDS = 2
 

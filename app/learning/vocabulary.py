@@ -1,0 +1,95 @@
+"""What can be said of an image: one class and, within one of the classes, yes/no phenotypes."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from app import limits, names
+from app.errors import InputError
+from app.schemas import Input, Name
+from app.wording import list_some
+
+
+class Answer(Input):
+    """A phenotype that is not listed is unknown, which is not the same as absent."""
+
+    class_name: Name
+    phenotypes: dict[Name, bool] = Field(default={})
+
+    @property
+    def in_words(self) -> str:
+        present = [name for name, shown in self.phenotypes.items() if shown]
+        return ", ".join(present) or self.class_name
+
+
+def spelling(name: str) -> str:
+    """What "Short_Tail" and "short tail" share. "Tail/fish" is "tail or fish", as a folder."""
+    return names.key(name.replace("_", " ").replace("-", " ").replace("/", " or "))
+
+
+class Vocabulary(Input):
+    classes: list[Name] = Field(default=[], max_length=limits.MAX_CLASSES)
+    phenotypes: list[Name] = Field(default=[], max_length=limits.MAX_PHENOTYPES)
+    phenotypes_of: Name | None = Field(default=None, description="The class that has phenotypes.")
+    normal: Name | None = Field(default=None, description="The phenotype that excludes the rest.")
+    unions: dict[Name, list[Name]] = Field(
+        default={}, description="Phenotypes that are present whenever one of several others is."
+    )
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        for name, times in Counter(map(spelling, self.classes + self.phenotypes)).items():
+            if times > 1:
+                raise ValueError(f'"{name}" is given twice')
+        if self.phenotypes and self.phenotypes_of not in self.classes:
+            raise ValueError("phenotypes must belong to one of the classes")
+        mentioned = {*self.unions, *(part for parts in self.unions.values() for part in parts)}
+        if unknown := (mentioned | {self.normal}) - {None, *self.phenotypes}:
+            raise ValueError(f'"{unknown.pop()}" is not one of the phenotypes')
+        return self
+
+    def find(self, word: str) -> str | None:
+        known = {spelling(name): name for name in self.classes + self.phenotypes}
+        return known.get(spelling(word))
+
+    def answer(self, words: Iterable[str]) -> Answer:
+        """Of someone who named all that they saw, so that every other phenotype is absent."""
+        named = set()
+        for word in words:
+            if (name := self.find(word)) is None:
+                known = list_some(self.classes + self.phenotypes, 15)
+                raise InputError(f'"{word}" is not a class or a phenotype. Choose from {known}')
+            named.add(name)
+        present = named & set(self.phenotypes)
+        classes = (named - present) | ({self.phenotypes_of or ""} if present else set())
+        if not classes:
+            raise InputError("Name a class or a phenotype")
+        if len(classes) > 1 or (self.normal in present and len(present) > 1):
+            raise InputError(f"An image cannot be both {list_some(sorted(named))}")
+        if (class_name := classes.pop()) != self.phenotypes_of:
+            return Answer(class_name=class_name)
+        phenotypes = {name: name in present for name in self.phenotypes}
+        for union, parts in self.unions.items():
+            if present & set(parts):
+                phenotypes[union] = True
+            elif union in present:  # one of its parts is there, but which was not said
+                phenotypes = {name: phenotypes[name] for name in phenotypes if name not in parts}
+        # The bare class says nothing of phenotypes, as with a folder of every living animal.
+        return Answer(class_name=class_name, phenotypes=phenotypes if present else {})
+
+
+def majority(votes: Sequence[Answer]) -> Answer | None:
+    """More than half must agree on the class, and of those who were asked, on a phenotype."""
+    if not votes:
+        return None
+    class_name, agreeing = Counter(vote.class_name for vote in votes).most_common(1)[0]
+    if 2 * agreeing <= len(votes):
+        return None
+    leads: Counter[str] = Counter()
+    for vote in votes:
+        if vote.class_name == class_name:
+            leads.update({name: 1 if shown else -1 for name, shown in vote.phenotypes.items()})
+    phenotypes = {name: lead > 0 for name, lead in leads.items() if lead}
+    return Answer(class_name=class_name, phenotypes=phenotypes)
