@@ -3,6 +3,7 @@
 import html
 import math
 from collections.abc import Mapping, Sequence
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -122,9 +123,18 @@ def _text(users_text: str) -> str:
     return html.escape(users_text, quote=False)
 
 
-def _shortened(name: str) -> str:
-    """Both ends, since arms often differ only in the dose at the end of their name."""
-    return name if len(name) <= 11 else f"{name[:4]}…{name[-6:]}"
+def _shortened(name: str, among: Sequence[str]) -> str:
+    """Both ends, or else the words from which it differs from the names with the same ends."""
+
+    def ends(name: str) -> str:
+        return name if len(name) <= 11 else f"{name[:4]}…{name[-6:]}"
+
+    alike = [other for other in among if ends(other) == ends(name)]
+    if len(alike) == 1:
+        return ends(name)
+    shared = commonprefix(alike)  # noqa: RUF071 (these are names, not paths)
+    start = max(shared.rfind(" ") + 1, len(shared) - 5)
+    return f"{name[start : start + 8]}…"
 
 
 def _steps(table: LifeTable, ink: str, name: str) -> Trace:
@@ -251,7 +261,8 @@ def _survival_figure(
     }
     if not at_risk:
         return {"data": traces, "layout": layout}
-    labels = {row: _text(_shortened(name)) for row, (*_, name) in enumerate(at_risk) if name}
+    names = [name for *_, name in at_risk]
+    labels = {row: _text(_shortened(name, names)) for row, name in enumerate(names) if name}
     labels[-1 if labels else 0] = "<b>At risk</b>"
     layout["yaxis2"] = {
         "domain": [0, table_px / plot_px],

@@ -157,6 +157,14 @@ class Analysis:
     def every_contrast(self) -> list[Contrast]:
         return [*(one for trial in self.contrasts for one in trial), *self.combined]
 
+    @property
+    def has_several_pairs(self) -> bool:
+        return any(len(family) > 1 for family in (*self.contrasts, self.combined))
+
+    @property
+    def trials_cut_short(self) -> set[str]:
+        return {row.assay for row in self.conditions if row.cut_short}
+
     @cached_property
     def conditions(self) -> list[ConditionResult]:
         rows = []

@@ -54,7 +54,7 @@ def fits(analysis: Analysis) -> Table:
                 f"{rates.aic:.1f}",
             ]
         rows.append([trial_cell(analysis, row.assay), row.name, *weibull, *gompertz])
-    cut_short = any(row.cut_short for row in analysis.conditions)
+    cut_short = bool(analysis.trials_cut_short)
     return table(
         "Fitted curves",
         ["Trial", "Condition"],

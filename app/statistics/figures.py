@@ -26,8 +26,8 @@ LINES_IN_A_PANEL = 8
 PANELS_IN_A_ROW = 3
 PANEL_INCHES = (3.5, 2.6)  # one column of a journal's page
 LEGEND_LINE_INCHES = 0.16
-LETTERS_IN_A_LINE = 44
-DOTS_PER_INCH, MOST_PIXELS = 600, 8_000_000
+LETTERS_IN_A_LINE = 40
+DOTS_PER_INCH, MOST_PIXELS = 600, 16_000_000
 
 DASHES: tuple[Any, ...] = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)))
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
@@ -126,7 +126,10 @@ def _figure(panels: Sequence[_Panel], look: Look, titled: bool) -> Figure:
 
 
 def _label(arm: Arm) -> str:
-    return textwrap.fill(f"{arm.name} (n = {arm.observed.summary.n})", LETTERS_IN_A_LINE)
+    worms = f"(n = {arm.observed.summary.n})"
+    lines = textwrap.fill(arm.name, LETTERS_IN_A_LINE)
+    fits = len(lines.rpartition("\n")[2] + worms) < LETTERS_IN_A_LINE
+    return (" " if fits else "\n").join([lines, worms])
 
 
 def _line(axes: Axes, arm: Arm, style: int, look: Look) -> Line2D:

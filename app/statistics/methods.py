@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import pairwise
+from typing import NamedTuple
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -14,7 +15,6 @@ from app.halts import service as halts
 from app.halts.models import Halt
 from app.notes.models import Transfer
 from app.observations import standing
-from app.observations.models import Observation
 from app.statistics.analysis import Analysis
 from app.statistics.choices import CORRECTION_NAMES, Method
 from app.statistics.subjects import Subject
@@ -49,6 +49,12 @@ class _Group:
         return sum(plate.alive for plate in self.condition.included_plates) * self.arm.halted
 
 
+class _HandCounts(NamedTuple):
+    counts: int
+    blind: int
+    at_the_bench: bool  # an imported table does not say that it was counted by hand
+
+
 def methods(db: Session, subject: Subject, analysis: Analysis) -> str:
     assay_of = {
         trial.name: assay for trial, assay in zip(subject.trials, subject.assays, strict=True)
@@ -65,11 +71,11 @@ def methods(db: Session, subject: Subject, analysis: Analysis) -> str:
         return ""
     assays = {trial.name: assay_of[trial.name] for trial in analysis.trials}
     plates = [plate for group in groups for plate in group.condition.included_plates]
-    typed = _typed(db, plates)
+    hand_counts = [_hand_counts(db, group.condition) for group in groups]
     sentences = [
         *_design(analysis, assays, groups),
-        *_scoring(groups, typed),
-        *_blinding(typed),
+        *_scoring(groups, hand_counts),
+        *_blinding(hand_counts),
         *_transfers(db, plates),
         *_censoring(groups),
         *_lost_plates(every_group),
@@ -128,12 +134,9 @@ def _design(
     yield f"Day 0 was {_each(stages)}."
 
 
-def _scoring(groups: Sequence[_Group], typed: Sequence[Observation]) -> Iterator[str]:
-    """An imported table does not say that it was counted by hand."""
-    by_hand = {row.plate_id for row in typed if row.import_id is None}
+def _scoring(groups: Sequence[_Group], hand_counts: Sequence[_HandCounts]) -> Iterator[str]:
     by_group, by_trial = {}, defaultdict(set)
-    for group in groups:
-        at_the_bench = any(plate.id in by_hand for plate in group.condition.plates)
+    for group, (_, _, at_the_bench) in zip(groups, hand_counts, strict=True):
         ways = ["by hand"] * at_the_bench + ["from photographs"] * group.is_photographed
         by_group[group.title] = f"{_listed(ways)} {_pace(group.arm, at_the_bench)}".strip()
         by_trial[group.trial.name].add(by_group[group.title])
@@ -164,19 +167,22 @@ def _pace(arm: Arm, at_the_bench: bool) -> str:
     return f"at least every {plural(max(gaps), 'day')}"
 
 
-def _typed(db: Session, plates: Sequence[Plate]) -> list[Observation]:
-    """The counts from people that reach the results."""
-    by_id = {plate.id: plate for plate in plates}
-    return [
+def _hand_counts(db: Session, condition: Condition) -> _HandCounts:
+    """Of those that reach the results. A condition at a time, since a screen has very many."""
+    plates = {plate.id: plate for plate in condition.included_plates}
+    rows = [
         row
-        for (plate_id, day), row in standing.typed(db, plates).items()
-        if day > 0 and by_id[plate_id].counts_on(day) and not row.by_camera
+        for (plate_id, day), row in standing.typed(db, condition.included_plates).items()
+        if day > 0 and plates[plate_id].counts_on(day) and not row.by_camera
     ]
+    at_the_bench = any(row.import_id is None for row in rows)
+    return _HandCounts(len(rows), sum(row.blind for row in rows), at_the_bench)
 
 
-def _blinding(typed: Sequence[Observation]) -> Iterator[str]:
-    if blind := sum(row.blind for row in typed):
-        share = "All" if blind == len(typed) else f"{blind} of the {len(typed)}"
+def _blinding(hand_counts: Sequence[_HandCounts]) -> Iterator[str]:
+    counts = sum(one.counts for one in hand_counts)
+    if blind := sum(one.blind for one in hand_counts):
+        share = "All" if blind == counts else f"{blind} of the {counts}"
         yield f"{share} hand counts were made on coded plates, blind to their condition."
 
 
@@ -214,9 +220,10 @@ def _censoring(groups: Sequence[_Group]) -> Iterator[str]:
     worms["lost from view"] = sum(visit.lost for visit in visits)
     worms["alive at a halt"] = sum(group.alive_at_halt for group in groups)
     censored = sum(visit.censored for visit in visits)
-    worms["no reason recorded"] = censored - worms.total()
+    if explained := worms.total():
+        worms["no reason recorded"] = censored - explained
     if censored:
-        yield f"In all, {_were(censored)} censored ({_tally(+worms)})."
+        yield f"In all, {_were(censored)} censored{f' ({_tally(+worms)})' * bool(explained)}."
     if counted_dead := _by_reason(visit.dead_by_rule for visit in visits):
         yield f"By rule, {_were(counted_dead.total())} counted as dead ({_tally(counted_dead)})."
     vanished_as_dead = [
@@ -271,8 +278,11 @@ def _unfinished(groups: Sequence[_Group]) -> Iterator[str]:
 
 def _statistics(analysis: Analysis) -> Iterator[str]:
     yield "Survival was estimated by the Kaplan-Meier method, with log-log 95% intervals."
-    days = {row.assay: f"day {day_cell(row.common_day)}" for row in analysis.conditions}
-    if any(row.cut_short for row in analysis.conditions):
+    if cut_short := analysis.trials_cut_short:
+        days = {
+            row.assay: f"day {day_cell(row.common_day)}" if row.assay in cut_short else "the end"
+            for row in analysis.conditions
+        }
         yield (
             "As not every condition was followed to its last death, means (± SE) are the area "
             f"under the curve up to a common day ({_each(days)}), and each change in mean is up "

@@ -47,7 +47,7 @@ def table(
     header, rows = [*name_header, *figure_header], list(rows)
     used = [at for at in range(len(header)) if any(row[at] for row in rows)]
     notes = [note for note in notes if note]
-    if any(cell.endswith(REGROUPED) for row in rows for cell in row[len(name_header) :]):
+    if any(REGROUPED in cell for row in rows for cell in row[len(name_header) :]):
         notes.append(REGROUPED_NOTE)
     return Table(
         title,
@@ -89,8 +89,7 @@ def _change(row: PairResult | AcrossTrials, interval: bool = True) -> str:
 
 
 def is_corrected(analysis: Analysis) -> bool:
-    several = any(len(trial) > 1 for trial in analysis.contrasts)
-    return several and analysis.choices.correction is not Correction.NONE
+    return analysis.has_several_pairs and analysis.choices.correction is not Correction.NONE
 
 
 def _p_note(analysis: Analysis) -> str:
@@ -100,10 +99,10 @@ def _p_note(analysis: Analysis) -> str:
         within = " in its trial" * (len(analysis.trials) > 1)
         method = CORRECTION_NAMES[choices.correction]
         note += f", with the {method} correction for the number of comparisons{within}"
-    elif any(len(trial) > 1 for trial in analysis.contrasts):
+    elif analysis.has_several_pairs:
         note += ", not corrected for the number of comparisons"
     if analysis.across_trials:
-        note += f". For {ALL_TRIALS.lower()}, the test is stratified by trial"
+        note += f". For {ALL_TRIALS.lower()}, the test is stratified and the change is an average"
     return f"{note}."
 
 
@@ -121,10 +120,10 @@ def comparisons(analysis: Analysis) -> Table:
     )
     rows = []
     for result in results:
-        assay, means = None, ["", "", ""]
+        assay, means = None, ["", "", "each trial's" * result.cut_short]
         if isinstance(result, PairResult):
             assay = result.assay
-            day = day_cell(result.common_day) if result.cut_short else "the end"
+            day = _up_to(result.common_day, result.cut_short)
             means = [f"{result.mean_b:.2f}", f"{result.mean_a:.2f}", day * cut_short]
         by_plate = p_value(result.by_plate.p if result.by_plate else None)
         rows.append(
@@ -178,21 +177,23 @@ def trend(analysis: Analysis) -> Table | None:
     )
 
 
-def _mean_cells(row: ConditionResult, cut_short: bool) -> list[str]:
+def _up_to(day: float, cut_short: bool) -> str:
+    return day_cell(day) if cut_short else "the end"
+
+
+def _mean_cells(row: ConditionResult, cut_short: set[str]) -> list[str]:
     mean = marked(f"{row.common_mean:.2f} ± {row.common_mean_se:.2f}", row.on_intervals)
-    return [mean, day_cell(row.common_day) * cut_short]
+    return [mean, _up_to(row.common_day, row.assay in cut_short) * bool(cut_short)]
 
 
 def _as_recorded_note(rows: Sequence[ConditionResult]) -> str:
-    note = (
-        "Medians and other ages are as recorded, so sparser scoring or a camera makes them later."
-    )
+    note = "Curves and medians are as recorded, so sparser scoring or a camera makes them later."
     return note * any(row.on_intervals for row in rows)
 
 
 def conditions(analysis: Analysis) -> Table:
     results = analysis.conditions
-    cut_short = any(row.cut_short for row in results)
+    cut_short = analysis.trials_cut_short
     any_alive = any(row.alive for row in results)
     rows = [
         [
@@ -201,7 +202,7 @@ def conditions(analysis: Analysis) -> Table:
             *map(str, (row.n, row.dead, row.censored - row.alive)),
             str(row.alive) * any_alive,
             *_mean_cells(row, cut_short),
-            "" if row.cut_short or not cut_short else f"{row.mean:.2f} ± {row.mean_se:.2f}",
+            f"{row.mean:.2f} ± {row.mean_se:.2f}" * (row.assay in cut_short and not row.cut_short),
             _age(row.age_at_mortality[50]),
         ]
         for row in results
@@ -214,7 +215,7 @@ def conditions(analysis: Analysis) -> Table:
             *("Mean ± SE, days", "Up to day", "Whole mean ± SE", "Median (95% CI)"),
         ],
         rows,
-        [CUT_SHORT_NOTE * cut_short, _as_recorded_note(results)],
+        [CUT_SHORT_NOTE * bool(cut_short), _as_recorded_note(results)],
     )
 
 
@@ -239,15 +240,15 @@ def ages(analysis: Analysis) -> Table:
 def for_journal(analysis: Analysis) -> Table:
     """A row per trial and condition, and then each condition over all its trials."""
     results, control = analysis.conditions, analysis.control
-    cut_short = any(row.cut_short for row in results)
+    cut_short = analysis.trials_cut_short
     against = {(row.assay, row.b): row for row in analysis.comparisons if control}
     rows = []
     for row in results:
         compared = ["", ""]
         if pair := against.get((row.assay, row.name)):
             change = _change(pair, interval=False)
-            if pair.common_day != row.common_day and cut_short:
-                change = f"to day {day_cell(pair.common_day)}: {change}"
+            if row.assay in cut_short and pair.common_day != row.common_day:
+                change += f" to {'day ' * pair.cut_short}{_up_to(pair.common_day, pair.cut_short)}"
             compared = [change, marked(p_value(pair.p_corrected), pair.on_intervals)]
         rows.append(
             [
@@ -277,7 +278,7 @@ def for_journal(analysis: Analysis) -> Table:
         rows,
         [
             _p_note(analysis) * bool(against),
-            CUT_SHORT_NOTE * cut_short,
+            CUT_SHORT_NOTE * bool(cut_short),
             f"Halted early: {list_some(halted, len(halted))}." * bool(halted),
             _as_recorded_note(results),
             *analysis.notes,

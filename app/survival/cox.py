@@ -104,15 +104,14 @@ class _Likelihood:
         ]
         mean_x, scores = sums[0] / deaths.tied[:, None], []
         for arm, x, risk in zip(deaths.arms, deaths.x, self.risk, strict=True):
-            plates = arm.by_plate
-            column = np.searchsorted(plates.days, deaths.days)
-            at_risk = np.pad(plates.at_risk, ((0, 0), (0, 1)))[:, column]
-            dead = np.pad(plates.dead, ((0, 0), (0, 1)))[:, column]
-            dead = dead * np.isin(deaths.days, plates.days)
-            while_living = at_risk @ (np.outer(self.first[0], x) - sums[1])
-            when_dying = dead @ (np.outer(self.first[1], x) - sums[2])
-            scores.append(dead @ (x - mean_x) - risk * (while_living - when_dying))
-        return np.concatenate(scores)
+            # What one worm adds, by the number of days with deaths that it was there for.
+            living = -risk * np.cumsum(np.outer(self.first[0], x) - sums[1], axis=0)
+            dying = living + x - mean_x + risk * (np.outer(self.first[1], x) - sums[2])
+            if_censored, if_dead = (np.vstack([0 * x, one]) for one in (living, dying))
+            for plate in arm.by_plate:
+                row = np.searchsorted(deaths.days, plate.days, side="right")
+                scores.append(plate.dead @ if_dead[row] + plate.censored @ if_censored[row])
+        return np.array(scores)
 
 
 def cox(strata: Sequence[Stratum]) -> CoxFit:

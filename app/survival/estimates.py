@@ -63,43 +63,8 @@ class LifeTable:
     def survival_on(self, days: Floats) -> Floats:
         return np.append(1, self.survival)[np.searchsorted(self.days, days, side="right")]
 
-
-@dataclass(frozen=True)
-class PlateTables:
-    """A life table with its plates kept apart: a row per plate and a column per day."""
-
-    days: Floats
-    dead: Floats
-    censored: Floats
-
-    @cached_property
-    def at_risk(self) -> Floats:
-        return np.cumsum((self.dead + self.censored)[:, ::-1], axis=1)[:, ::-1]
-
-    def pooled(self) -> LifeTable:
-        dead, censored = self.dead.sum(axis=0), self.censored.sum(axis=0)
-        used = dead + censored > 0
-        return LifeTable(self.days[used], dead[used], censored[used])
-
-
-def plate_tables(plates: Sequence[PlateLedger]) -> PlateTables:
-    rows: list[tuple[int, float, int, int]] = []
-    for at, plate in enumerate(plates):
-        rows += [(at, visit.day, visit.dead, visit.censored) for visit in plate.visits]
-        rows.append((at, plate.last_day, 0, plate.alive))
-    return tabulate(rows, len(plates))
-
-
-def tabulate(rows: Sequence[tuple[int, float, int, int]], plates: int) -> PlateTables:
-    """Each row is a plate's index, a day, and its dead and censored worms."""
-    plate, day, *losses = np.array(rows, dtype=float).reshape(-1, 4).T
-    days, column = np.unique(day, return_inverse=True)
-    cell = plate.astype(int) * len(days) + column
-    dead, censored = (
-        np.bincount(cell, worms, plates * len(days)).astype(float).reshape(plates, len(days))
-        for worms in losses
-    )
-    return PlateTables(days, dead, censored)
+    def survival_after(self, day: float) -> float:
+        return float(self.survival_on(np.array([day]))[0])
 
 
 def pool(tables: Sequence[LifeTable]) -> LifeTable:
@@ -134,15 +99,10 @@ def restricted_mean(table: LifeTable, up_to_day: float | None = None) -> tuple[f
     if not len(table.days):
         return 0.0, 0.0
     end = table.days[-1] if up_to_day is None else up_to_day
-    areas = step_widths(table.days, end) * np.append(1, table.survival)
+    edges = np.minimum(np.concatenate([[0], table.days, [np.inf]]), end)
+    areas = np.diff(edges) * np.append(1, table.survival)
     area_after = np.cumsum(areas[::-1])[::-1][1:]
     return float(areas.sum()), math.sqrt(area_after**2 @ table.greenwood)
-
-
-def step_widths(days: Floats, end_day: float) -> Floats:
-    """Of a curve's steps up to `end_day`, starting with the one before the first of `days`."""
-    edges = np.minimum(np.concatenate([[0], days, [np.inf]]), end_day)
-    return np.asarray(edges[1:] - edges[:-1])
 
 
 def survival_band(table: LifeTable) -> tuple[Floats, Floats]:

@@ -11,33 +11,32 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from app.survival.estimates import Floats, PlateTables, tabulate
+from app.survival.estimates import Floats
 from app.survival.ledger import Method, PlateLedger
 
 Flags = NDArray[np.bool_]
 
+DECIMALS_OF_A_DAY = 1  # or a scanner's times would need a column for every worm
 QUIET_DAYS_OF_A_FULL_RECORD = 2  # one may be just the row that opens a table
 
 
 @dataclass(frozen=True)
 class Looks:
-    """One condition's looks, with a row per plate and a column per day of `losses`."""
+    """One condition's looks, with a row per plate and a column per day."""
 
-    losses: PlateTables  # since the plate's look before
+    days: Floats
+    plate_dead: Floats  # since the plate's look before
+    plate_censored: Floats
     booked_on: Floats  # the day that the ledger gives those deaths; NaN where there was no look
     has_survivors: Flags  # by plate: its counting stopped with worms left
 
-    @property
-    def days(self) -> Floats:
-        return self.losses.days
-
     @cached_property
     def dead(self) -> Floats:
-        return np.asarray(self.losses.dead.sum(axis=0))
+        return np.asarray(self.plate_dead.sum(axis=0))
 
     @cached_property
     def lost_any(self) -> Flags:
-        return np.asarray(self.dead + self.losses.censored.sum(axis=0) > 0)
+        return np.asarray(self.dead + self.plate_censored.sum(axis=0) > 0)
 
     @cached_property
     def last_days(self) -> Floats:
@@ -46,7 +45,7 @@ class Looks:
     @cached_property
     def plate_lists_quiet_days(self) -> Flags:
         """Where it does, a day that it leaves out is a day on which nobody looked."""
-        quiet = (self.booked_on > 0) & (self.losses.dead + self.losses.censored == 0)
+        quiet = (self.booked_on > 0) & (self.plate_dead + self.plate_censored == 0)
         return np.asarray((quiet.sum(axis=1) >= QUIET_DAYS_OF_A_FULL_RECORD) | self._by_camera)
 
     @cached_property
@@ -75,17 +74,25 @@ class _Look:
 
 def looks_at(plates: Sequence[PlateLedger]) -> Looks:
     by_plate = [_plate_looks(plate) for plate in plates]
-    rows = [(at, look) for at, looks in enumerate(by_plate) for look in looks]
-    losses = tabulate([(at, one.day, one.dead, one.censored) for at, one in rows], len(plates))
-    booked_on = np.full(losses.dead.shape, np.nan)
-    columns = np.searchsorted(losses.days, [look.day for _, look in rows])
-    booked_on[[at for at, _ in rows], columns] = [look.booked_on for _, look in rows]
+    rows = [
+        (at, look.day, look.booked_on, look.dead, look.censored)
+        for at, looks in enumerate(by_plate)
+        for look in looks
+    ]
+    plate, day, booked, *losses = np.array(rows, dtype=float).round(DECIMALS_OF_A_DAY).T
+    days, column = np.unique(day, return_inverse=True)
+    cell = plate.astype(int), column
+    dead, censored = np.zeros((2, len(plates), len(days)))
+    np.add.at(dead, cell, losses[0])
+    np.add.at(censored, cell, losses[1])
+    booked_on = np.full(dead.shape, np.nan)
+    booked_on[cell] = booked
     # One worm censored at the end is a last worm that crawled off, not a plate cut short.
     has_survivors = [
         plate.alive > 0 or looks[-1].censored > 1
         for plate, looks in zip(plates, by_plate, strict=True)
     ]
-    return Looks(losses, booked_on, np.array(has_survivors, dtype=bool))
+    return Looks(days, dead, censored, booked_on, np.array(has_survivors, dtype=bool))
 
 
 def _plate_looks(plate: PlateLedger) -> list[_Look]:

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from app.survival.estimates import ROUNDING, Floats, step_widths
-from app.survival.summary import Change, Observed, Pair
+from app.survival.estimates import ROUNDING
+from app.survival.summary import Change, Pair
 
 
 @dataclass(frozen=True)
@@ -27,30 +27,12 @@ class PlateTest:
     change_upper: float
 
 
-def plate_means(arm: Observed, up_to_day: float) -> Floats:
-    """A plate whose counting ended first goes on at its condition's death rate.
-
-    One that was lost before half of the condition's deaths says too little, and is left out.
-    """
-    plates, up_to_day = arm.by_plate, min(up_to_day, arm.table.last_day)
-    all_dead = plates.dead.sum(axis=0)
-    pooled = all_dead / np.maximum(plates.at_risk.sum(axis=0), 1)
-    followed = plates.at_risk > 0
-    hazard = np.where(followed, plates.dead / np.maximum(plates.at_risk, 1), pooled)
-    widths = step_widths(plates.days, up_to_day)
-    means = widths[0] + np.cumprod(1 - hazard, axis=1) @ widths[1:]
-    deaths = np.where(plates.days <= up_to_day, all_dead, 0)
-    mostly_died = np.prod(1 - np.where(followed, hazard, 0), axis=1) <= 0.5
-    stayed = followed[:, 0] & (followed @ deaths >= deaths.sum() / 2)
-    return np.asarray(means[(mostly_died | stayed) & (means > 0)])
-
-
 def plate_test(trials: Iterable[Pair]) -> PlateTest | None:
     """None unless both conditions have two plates or more, and plates differ at all."""
     plates_a = plates_b = freedom = 0
     weight = weighted_gap = squares = 0.0
     for pair in trials:
-        a, b = (np.log(plate_means(arm, pair.common_day)) for arm in (pair.a, pair.b))
+        a, b = (np.log(arm.plate_means_up_to(pair.common_day)) for arm in (pair.a, pair.b))
         if not len(a) or not len(b):
             continue
         plates_a, plates_b = plates_a + len(a), plates_b + len(b)

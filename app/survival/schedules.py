@@ -12,11 +12,11 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from app.survival.estimates import Floats, PlateTables
+from app.survival.estimates import Floats, LifeTable
 from app.survival.looks import Flags, Looks
 
 HARMLESS_LAG_DAYS = 0.05  # a tenth of the standard error of a difference at 100 worms each
-LOG_ODDS_OF_SKIPPED_DAYS = 4
+LOG_ODDS_OF_SKIPPED_DAYS = 2  # low, since regrouping alike conditions costs only a little power
 DEATHS_WITHIN_USUAL_GAP = 0.9
 
 
@@ -68,8 +68,8 @@ def _same_record(a: Looks, b: Looks, shared: int) -> bool:
     return bool(max(after_a_quiet_day) <= LOG_ODDS_OF_SKIPPED_DAYS)
 
 
-def on_shared_intervals(conditions: Sequence[Looks]) -> list[PlateTables]:
-    """Deaths are dated to the middle of their interval, and censoring to its end."""
+def on_shared_intervals(conditions: Sequence[Looks]) -> list[list[LifeTable]]:
+    """By condition and plate. Deaths are dated to mid-interval, and censoring to its end."""
     days, _, laid_out = _lay_out(conditions, known_to_differ=True)
     ends = _interval_ends(laid_out)
     regrouped = [_regroup(one, days, ends) for one in laid_out]
@@ -83,7 +83,8 @@ def on_shared_intervals(conditions: Sequence[Looks]) -> list[PlateTables]:
     for dead, censored in regrouped:
         new_dead, new_censored = np.zeros((2, len(dead), len(new_days)))
         new_dead[:, 0], new_dead[:, 1::2], new_censored[:, ::2] = dead[:, 0], dead[:, 1:], censored
-        tables.append(PlateTables(new_days, new_dead, new_censored))
+        plates = zip(new_dead, new_censored, new_dead + new_censored > 0, strict=True)
+        tables.append([LifeTable(new_days[on], d[on], c[on]) for d, c, on in plates])
     return tables
 
 
@@ -170,7 +171,7 @@ def _regroup(condition: _Known, days: Floats, ends: list[int]) -> tuple[Floats, 
     looks = condition.looks
     own = np.searchsorted(looks.days, days, side="right") - 1
     dead, censored = (
-        np.cumsum(worms, axis=1)[:, own] for worms in (looks.losses.dead, looks.losses.censored)
+        np.cumsum(worms, axis=1)[:, own] for worms in (looks.plate_dead, looks.plate_censored)
     )
     worms = dead[:, -1:] + censored[:, -1:]
     if np.all(condition.known[:, ends] | (days[ends] > looks.last_days[:, None])):

@@ -95,10 +95,10 @@ def _dead_and_alive(table: LifeTable, day: float) -> tuple[int, int]:
     dead = table.dead[table.days <= day].sum()
     alive = table.worms - dead - table.censored[table.days < day].sum()
     if alive:
-        dead = alive / table.survival_on(np.array([day]))[0] - alive
+        dead = alive / table.survival_after(day) - alive
     return round(dead), round(alive)
 
 
 def _at_mortality(pair: Pair, day: float, p: float) -> AtMortality:
-    a, b = (float(table.survival_on(np.array([day]))[0]) for table in pair.tables)
+    a, b = (table.survival_after(day) for table in pair.tables)
     return AtMortality(day, a, b, float(p))

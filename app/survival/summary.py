@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from app.survival.estimates import (
     Z_95,
     LifeTable,
-    PlateTables,
     life_table,
     median,
-    plate_tables,
+    pool,
     restricted_mean,
 )
 from app.survival.ledger import PlateLedger
@@ -66,7 +65,8 @@ class Observed:
     summary: Summary  # always of the days as recorded
     plates: Sequence[PlateLedger]
     cut_short: bool  # halted or still running, so that its oldest ages are not known
-    regrouped: PlateTables | None = None  # where `table` is on shared intervals
+    regrouped: list[LifeTable] | None = None  # by plate, where `table` is on shared intervals
+    _plate_means: dict[float, list[float]] = field(default_factory=dict, init=False)
 
     @property
     def is_complete(self) -> bool:
@@ -74,8 +74,8 @@ class Observed:
         return bool(self.table.survival.min(initial=1) == 0)
 
     @cached_property
-    def by_plate(self) -> PlateTables:
-        return self.regrouped or plate_tables(self.plates)
+    def by_plate(self) -> list[LifeTable]:
+        return self.regrouped or [life_table([plate]) for plate in self.plates]
 
     @cached_property
     def looks(self) -> Looks:
@@ -84,6 +84,29 @@ class Observed:
     def mean_up_to(self, day: float) -> tuple[float, float]:
         """With its standard error. A straggler's share of the curve ends on its last day."""
         return restricted_mean(self.table, min(day, self.table.last_day))
+
+    def plate_means_up_to(self, day: float) -> list[float]:
+        day = min(day, self.table.last_day)
+        if day not in self._plate_means:
+            means = (_plate_mean(plate, self.table, day) for plate in self.by_plate)
+            self._plate_means[day] = [mean for mean in means if mean]
+        return self._plate_means[day]
+
+
+def _plate_mean(plate: LifeTable, condition: LifeTable, up_to_day: float) -> float | None:
+    """A plate whose counting ended first goes on at its condition's death rate.
+
+    One that was lost with most of its worms and of its condition's deaths to come says too little.
+    """
+    end = min(plate.last_day, up_to_day)
+    mean, left = restricted_mean(plate, end)[0], plate.survival_after(end)
+    if end == up_to_day or not left:
+        return mean
+    condition_left = condition.survival_after(end)
+    if not end or (left > 0.5 and condition_left > (1 + condition.survival_after(up_to_day)) / 2):
+        return None
+    to_come = restricted_mean(condition, up_to_day)[0] - restricted_mean(condition, end)[0]
+    return mean + left / condition_left * to_come
 
 
 def observe(plates: Sequence[PlateLedger], *, halted: bool = False) -> Observed:
@@ -131,7 +154,7 @@ def comparable(arms: Sequence[Observed]) -> list[Observed]:
 def regroup(arms: Sequence[Observed]) -> list[Observed]:
     tables = on_shared_intervals([arm.looks for arm in arms])
     return [
-        replace(arm, table=by_plate.pooled(), regrouped=by_plate)
+        replace(arm, table=pool(by_plate), regrouped=by_plate)
         for arm, by_plate in zip(arms, tables, strict=True)
     ]
 

@@ -101,7 +101,7 @@ def plates(draw):
 @given(st.lists(st.lists(plates(), min_size=1, max_size=3), min_size=2, max_size=3))
 def test_regrouping_keeps_every_worm_of_every_plate_and_invents_no_death(arms):
     for arm in regroup([observe(own) for own in arms]):
-        dead, censored = arm.by_plate.dead, arm.by_plate.censored
-        assert min(dead.min(), censored.min()) >= 0 and not (dead % 1).any()
-        assert (dead + censored).sum(axis=1).tolist() == [plate.start for plate in arm.plates]
-        assert dead.sum() <= arm.summary.dead
+        for table, plate in zip(arm.by_plate, arm.plates, strict=True):
+            worms = np.append(table.dead, table.censored)
+            assert worms.min() >= 0 and not (worms % 1).any() and worms.sum() == plate.start
+            assert table.dead.sum() <= sum(visit.dead for visit in plate.visits)

@@ -78,7 +78,7 @@ def test_names_stay_text_in_the_figure_and_the_table(wormcast, table, tmp_path):
         ElementTree.parse(svg).getroot().itertext()
     )
     _, header, _, odd, *_ = (
-        CalamineWorkbook.from_path(xlsx, load_merged_cells=False).get_sheet_by_index(0).to_python()
+        CalamineWorkbook.from_path(xlsx).get_sheet_by_index(0, load_merged_cells=False).to_python()
     )
     assert (header[1], odd[0], odd[1][-3:]) == ("Dead/censored/total", ODD_NAME, "/99")
 

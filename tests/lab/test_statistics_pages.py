@@ -13,6 +13,7 @@ from app.db import now
 from app.halts.models import Halt
 from app.notes.models import Transfer
 from app.observations.models import Observation
+from app.statistics.models import FrozenReport
 from app.statistics.views import View
 from tests.simulated_arms import DAILY, MON_WED_FRI, import_assay, simulated_table
 
@@ -118,9 +119,11 @@ def test_the_methods_name_exclusions_and_claim_nothing_unrecorded(lab, ada):
 def test_the_methods_say_whether_a_halt_rested_on_a_forecast(lab, ada):
     import_assay(ada.http, "First", simulated_table({"N2": 20, "daf-2": 30}, days=DAILY[:18]))
     ada.work()
+    alive = ada.call("GET", "/conditions/2")["summary"]["alive"]
     ada.call("POST", "/conditions/2/halt", {})
     text = methods(ada)
     assert "daf-2 was halted after day 18" in text and "forecast did not advise it" in text
+    assert f"alive at a halt: {alive};" in text
     assert "interim" in text and "up to a common day (day 18)" in text
     with lab.sessions.begin() as db:
         halt = db.get_one(Halt, 1)
@@ -160,6 +163,18 @@ def test_a_frozen_report_stays_as_it_was(lab, ada, study):
         assert (
             db.scalars(select(AuditEntry.text)).all().count('froze the report "As submitted"') == 2
         )
+
+
+def test_a_report_in_the_form_first_released_still_opens(lab, ada):
+    table = {"title": "Summary", "header": ["Condition", "p"], "rows": [["daf-2", "0.0123"]]}
+    table |= {"notes": ["A note."], "name_columns": 1, "totals": []}
+    content = {"caption": "A caption.", "tables": [table], "methods": "The methods."}
+    with lab.sessions.begin() as db:
+        db.add(
+            FrozenReport(title="Old", source_name="A", source_path="/", user_id=1, content=content)
+        )
+    page = ada.page("/reports/1")
+    assert all(words in page for words in ("0.0123", "A note.", "A caption.", "The methods."))
 
 
 def test_a_blinded_scorer_sees_no_statistics_or_report_of_that_assay(lab, ada, ben, study):
