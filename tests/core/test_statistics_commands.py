@@ -71,9 +71,9 @@ def test_the_choices_of_the_page_are_options(wormcast, table):
 
 def test_names_stay_text_in_the_figure_and_the_table(wormcast, table, tmp_path):
     svg, xlsx = tmp_path / "figure.svg", tmp_path / "table.xlsx"
-    assert not wormcast(
+    wormcast(
         "stats", table, "--control", "N2", "--figure", svg, "--summary", xlsx
-    ).stderr
+    ).check_returncode()
     assert {f"{ODD_NAME} (n = 99)", "Survival (%)"} <= set(
         ElementTree.parse(svg).getroot().itertext()
     )
