@@ -48,7 +48,7 @@ def upgrade() -> None:
         sa.Column("set_id", sa.Integer(), sa.ForeignKey("image_sets.id"), nullable=False),
         sa.Column("user_id", sa.Integer(), sa.ForeignKey("users.id")),
         sa.Column("options", sa.JSON(none_as_null=True), nullable=False),
-        sa.Column("share_done", sa.Float(), nullable=False),
+        sa.Column("share_done", sa.Double(), nullable=False),
         sa.Column("stage", sa.String(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.UniqueConstraint("set_id"),
@@ -73,6 +73,6 @@ def upgrade() -> None:
         sa.Column("image_id", sa.Integer(), sa.ForeignKey("images.id"), primary_key=True),
         sa.Column("model_id", sa.Integer(), sa.ForeignKey("image_models.id"), primary_key=True),
         sa.Column("said", sa.JSON(none_as_null=True)),
-        sa.Column("certainty", sa.Float()),
+        sa.Column("certainty", sa.Double()),
         sa.Column("held", sa.String()),
     )
