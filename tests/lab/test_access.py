@@ -5,7 +5,8 @@ from fastapi.testclient import TestClient
 
 from app import limits
 from app.accounts import service as accounts
-from app.main import API, PAGES
+from app.main import API
+from tests.lab.test_every_route import routes
 
 PASSWORD = "a long password"
 
@@ -34,29 +35,9 @@ def join(client, path, email="ada@example.org", password=PASSWORD):
     return submit(client, path, name="Ada", email=email, password=password)
 
 
-def routes(routers, prefix=""):
-    return [
-        (method, prefix + re.sub(r"{\w+}", "1", route.path))
-        for router in routers
-        for route in router.routes
-        for method in route.methods
-    ]
-
-
-def test_a_stranger_gets_no_page_image_or_api_answer(stranger, ada):
-    ada.assay()
-    assert len(routes(API)) > 30
-    for method, path in routes(API, "/api"):
-        for headers in ({}, {"Authorization": "Bearer guess"}):
-            assert stranger.request(method, path, headers=headers).status_code == 401, path
-    for method, path in routes(PAGES):
-        assert stranger.request(method, path).headers["location"].startswith("/signin"), path
-    assert stranger.get("/healthz").status_code == 200
-
-
 def test_no_change_is_made_with_a_cookie_alone(lab, stranger):
     join(stranger, link(lab))
-    for method, path in [*routes(API, "/api"), ("POST", "/signin"), ("POST", "/signout")]:
+    for method, path in [*routes(routers=API), ("POST", "/signin"), ("POST", "/signout")]:
         if method != "GET":
             response = stranger.request(method, path, headers={"X-CSRF-Token": "guess"})
             assert response.status_code == 403, path
