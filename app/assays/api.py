@@ -5,6 +5,7 @@ from app.assays import editing, lifecycle, permissions, studies
 from app.assays import service as assays
 from app.assays.demo import create_demo
 from app.assays.models import Assay
+from app.assays.pasted import Pasted, read_conditions
 from app.assays.schemas import (
     AssayBrief,
     AssayDetails,
@@ -15,6 +16,7 @@ from app.assays.schemas import (
     ConditionIn,
     ConditionOut,
     DuplicateIn,
+    PastedIn,
     PlateIn,
     PlateOut,
     Protocol,
@@ -47,6 +49,12 @@ def list_assays(db: Db) -> list[AssayBrief]:
 def create_assay(wanted: AssayIn, db: Db, user: CurrentUser) -> AssayOut:
     """Whoever creates an assay follows it."""
     return AssayOut.model_validate(lifecycle.start(db, wanted, user))
+
+
+@api.post("/pasted-conditions")
+def read_pasted_conditions(pasted: PastedIn) -> Pasted:
+    """Read a table of conditions for a new assay. Nothing is stored."""
+    return read_conditions(pasted.text)
 
 
 @api.post("/demo", status_code=202)

@@ -70,6 +70,10 @@ class Protocol(Input):
         return reasons
 
 
+class PastedIn(Input):
+    text: str = Field(description="A row per condition or per plate, under a header.")
+
+
 class StudyIn(Input):
     name: Text = Field("", description="Empty for no study.")
 

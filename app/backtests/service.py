@@ -45,7 +45,7 @@ def has_finished_assays(db: Session) -> bool:
 
 def start(db: Session, wanted: BacktestIn, user: User) -> Backtest:
     if wanted.import_id:
-        source = require(db, Import, wanted.import_id).name
+        source = imports.load_own(db, user, wanted.import_id).name
     elif has_finished_assays(db):
         source = "This lab's finished assays"
     else:

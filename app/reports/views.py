@@ -98,7 +98,7 @@ def condition_views(db: Session, conditions: Sequence[Condition]) -> list[Condit
             ConditionView(
                 condition,
                 ledgers,
-                observe(list(ledgers.values())),
+                observe(list(ledgers.values()), halted=condition.halted),
                 outlooks.get(condition.id),
                 standing_halts.get(condition.id),
                 _losses([counts[plate.id] for plate in included]),

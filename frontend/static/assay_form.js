@@ -1,6 +1,7 @@
 // The conditions and plates of the new-assay form.
 
-import { $, $$, fromTemplate } from "./page.js";
+import { call } from "./api.js";
+import { $, $$, fromTemplate, plural, showError } from "./page.js";
 
 const conditions = $("#conditions");
 const field = (condition, name) => $(`[data-field="${name}"]`, condition);
@@ -27,7 +28,6 @@ function fitPlates(condition) {
     const [label, worms] = $$("input", plate);
     [label.value, worms.value] = [list.children.length, $("[data-worms]", condition).value];
   }
-  renumber();
 }
 
 function addCondition() {
@@ -44,8 +44,10 @@ function addCondition() {
       name.value = `${field(condition, "strain").value} ${field(condition, "treatment").value}`.trim();
     } else if (target.checked) {
       for (const other of $$('[data-field="is_control"]')) other.checked = other === target;
-    } else if ("plates" in target.dataset) fitPlates(condition);
-    else if ("worms" in target.dataset) {
+    } else if ("plates" in target.dataset) {
+      fitPlates(condition);
+      renumber();
+    } else if ("worms" in target.dataset) {
       for (const worms of $$('[data-plate-field="worms"]', condition)) worms.value = target.value;
     }
   });
@@ -57,5 +59,40 @@ function addCondition() {
   return condition;
 }
 
-$("#add-condition").onclick = () => $("input", addCondition()).focus();
+function fillIn(pasted) {
+  const condition = addCondition();
+  for (const name of ["strain", "treatment", "name"]) field(condition, name).value = pasted[name];
+  field(condition, "name").dispatchEvent(new Event("input", { bubbles: true }));
+  field(condition, "is_control").checked = pasted.is_control;
+  if (pasted.worms) $("[data-worms]", condition).value = pasted.worms;
+  if (pasted.plates.length) $("[data-plates]", condition).value = pasted.plates.length;
+  $(".plate-list", condition).replaceChildren();
+  fitPlates(condition);
+  $$(".plate-list > *", condition).forEach((plate, at) => {
+    const [[label, worms], given] = [$$("input", plate), pasted.plates[at]];
+    if (given) [label.value, worms.value] = [given.label, given.worms ?? worms.value];
+  });
+}
+
+$("#paste button").onclick = async () => {
+  const [paste, text] = [$("#paste"), $("#paste textarea")];
+  showError(paste);
+  try {
+    const { conditions: pasted, ignored } = await call("POST", "/api/pasted-conditions", { text: text.value });
+    const unnamed = [...conditions.children].filter((condition) => !field(condition, "name").value);
+    pasted.forEach(fillIn);
+    for (const condition of unnamed) condition.remove();
+    renumber();
+    text.value = "";
+    $("span", paste).textContent = `Added ${plural(pasted.length, "condition")} below.${ignored.length ? ` Not used: ${ignored.join(", ")}.` : ""}`;
+  } catch (error) {
+    showError(paste, error);
+  }
+};
+
+$("#add-condition").onclick = () => {
+  $("input", addCondition()).focus();
+  renumber();
+};
 addCondition();
+renumber();

@@ -38,6 +38,7 @@ for (const chart of $$(".chart")) {
   // Room for the names beside the numbers at risk, where there are any.
   const margin = { l: figure.layout.yaxis2?.tickvals.length > 1 ? 92 : 62, r: 12, t: 36, b: 44 };
   const layout = { ...look, margin, ...figure.layout, xaxis: styled(xaxis), yaxis: styled(yaxis) };
+  chart.style.minHeight = `${layout.height}px`;
   await Plotly.newPlot(chart, figure.data, layout, config);
   if (figure.past?.length) offerEarlierDays(chart, figure);
 }

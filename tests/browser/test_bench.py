@@ -163,3 +163,21 @@ def test_printed_labels_are_read_back_and_a_photo_of_one_files_itself(page, ben,
     page.locator("#files").set_input_files(tmp_path / "day3.png")
     expect(page.locator("#labelled")).to_contain_text("day3.png")
     assert [capture["day"] for capture in ben.get("/api/plates/3/captures").json()] == [3]
+
+
+def test_conditions_are_pasted_into_a_new_assay(page, ben):
+    page.goto("/assays/new")
+    page.get_by_label("Assay name").fill("Pasted")
+    page.get_by_text("Paste the conditions").click()
+    page.locator("#paste textarea").fill(
+        "Strain\tPlates\tWorms\tControl\nN2\t2\t30\tx\ndaf-2\t1\t25"
+    )
+    page.get_by_role("button", name="Fill in the conditions").click()
+    expect(page.get_by_text("Added 2 conditions below")).to_be_visible()
+    snap(page, "pasted")
+    page.get_by_role("button", name="Create assay").click()
+    expect(page.get_by_role("heading", name="No counts yet")).to_be_visible()
+    assert [
+        (one["name"], one["is_control"], [plate["worms"] for plate in one["plates"]])
+        for one in ben.get("/api/assays/1").json()["conditions"]
+    ] == [("N2", True, [30, 30]), ("daf-2", False, [25])]

@@ -222,3 +222,13 @@ def test_the_history_says_who_changed_what_from_what(ada, ben, codes):
     ben.refused("POST", "/plates/1/counts", {"day": 2, "dead": 50})
     assert history(ada, "?user_id=2") == ['ben changed N2, plate 1: worms from "10" to "12"']
     assert "worms from" in ada.page("/audit?assay_id=1&user_id=")
+
+
+def test_the_dashboard_compares_arms_scored_on_different_days_on_their_intervals(ada):
+    ada.assay("daily", "weekly", worms=60)
+    deaths = dict.fromkeys(range(8, 36), 2) | {35: 6}
+    for day in range(1, 36):
+        ada.count(1, day, dead=deaths.get(day, 0))
+        if day % 7 == 0:
+            ada.count(2, day, dead=sum(deaths.get(one, 0) for one in range(day - 6, day + 1)))
+    assert "1<small>observed, on shared intervals" in ada.page("/assays/1")
