@@ -3,6 +3,7 @@
 from app.jobs import roster
 from app.jobs.scheduler import Chore, Scheduler
 from app.lab.service import Lab
+from app.notifications import digests
 
 
 def housekeeping(lab: Lab) -> Scheduler:
@@ -11,4 +12,8 @@ def housekeeping(lab: Lab) -> Scheduler:
         with lab.sessions.begin() as db:
             roster.forget_silent(db)
 
-    return Scheduler(Chore("tidy up", 600, tidy))
+    def queue_digests() -> None:
+        with lab.sessions.begin() as db:
+            digests.queue_due(db)
+
+    return Scheduler(Chore("queue the digests", 60, queue_digests), Chore("tidy up", 600, tidy))
