@@ -8,6 +8,7 @@ import subprocess
 import time
 from contextlib import contextmanager
 from email import message_from_bytes, policy
+from pathlib import Path
 
 import httpx2 as httpx
 from aiosmtpd.controller import Controller
@@ -109,6 +110,11 @@ class Server:
         except httpx.TransportError:
             return False
 
+    def memory_mb(self, measure):
+        """Of the web process, by a name in /proc/PID/status. VmHWM is its peak."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition(f"{measure}:")[2].split()[0]) / 1024
+
     @property
     def first_link(self):
         return re.search(r"http\S+/join/\S+", self.log.read_text())[0]
@@ -116,5 +122,8 @@ class Server:
     def api(self, email="ada@example.org"):
         command = [self.command, "token", email, "--data-dir", self.data_dir]
         token = subprocess.check_output(command, text=True, env=self.environment).strip()
+        return self.client(token)
+
+    def client(self, token):
         headers = {"Authorization": f"Bearer {token}"}
         return httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)

@@ -23,7 +23,7 @@ class Postgres:
             Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
         )
         need(initdb, "the PostgreSQL server programs")
-        self.programs, self.port = Path(initdb).parent, free_port()
+        self.programs, self.port = Path(initdb).resolve().parent, free_port()
         self.user = "postgres" if os.geteuid() == 0 else None  # it will not run as root
         self.has_template = False
 

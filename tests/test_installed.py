@@ -1,10 +1,13 @@
 """Wormcast as real processes: installed from a wheel, stopped, killed, and on real services."""
 
 import json
+import os
+import signal
 import socket
 import subprocess
 import sys
 import sysconfig
+from contextlib import suppress
 
 import pytest
 
@@ -32,7 +35,7 @@ def settled(api, condition_id):
     return wait_until(answer, "the jobs")
 
 
-def do_the_main_job(server, mailbox):
+def do_the_main_job(server, mailbox, address=None):
     api = server.api()
     api.post("/api/assays", json=ASSAY).raise_for_status()
     for day, grey in draw_plate_series([2.5, 30, 30, 30, 30], [1, 2, 3, 4, 5], seed=3):
@@ -45,7 +48,8 @@ def do_the_main_job(server, mailbox):
     assert settled(api, 1)["forecast"]["halt"]["recommended"]
     assert settled(api, 2)["observed"][-1]["survival"] == pytest.approx(0.8)
     assert [mail["To"] for mail in mailbox.messages] == ["ada@example.org"]
-    assert f"{server.url}/conditions/1" in mailbox.messages[0].get_body(["plain"]).get_content()
+    text = mailbox.messages[0].get_body(["plain"]).get_content()
+    assert f"{address or server.url}/conditions/1" in text
     for path in (
         "/",
         "/assays/1",
@@ -95,6 +99,20 @@ def test_the_server_listens_on_loopback_only_and_names_a_busy_port(tmp_path, wor
         second = wormcast("serve", "--port", server.port, "--data-dir", tmp_path / "other")
     assert second.returncode == 1 and second.stderr.count("\n") == 1
     assert "already in use" in second.stderr
+
+
+def test_a_killed_worker_comes_back_and_none_outlives_a_killed_server(tmp_path):
+    with Server(tmp_path / "lab") as server:
+        api = server.api()
+        api.post("/api/assays", json=ASSAY)
+        settled(api, 1)
+        for pid in workers_of(server):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        api.post("/api/plates/1/counts", json={"day": 3, "dead": 2})
+        assert settled(api, 1)["forecast"]["as_of"] == 3
+        server.process.kill()
+        wait_until(lambda: not workers_of(server), "the worker to follow its server")
 
 
 def test_the_demo_command_needs_no_server(tmp_path, wormcast):

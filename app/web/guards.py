@@ -42,14 +42,15 @@ class Guards:
         most = next(uploads, limits.MAX_FORM_BYTES)
         stated = int(request.headers.get("content-length", 0))
         received = 0
-        # A body is stored before its route asks who sent it. Given none, the route refuses at once.
-        is_upload = most > limits.MAX_FORM_BYTES and request.method != "GET"
-        is_withheld = is_upload and not await run_in_threadpool(_may_upload, request)
+        is_unchecked = most > limits.MAX_FORM_BYTES
 
         async def receive_within_limit() -> Message:
-            nonlocal received
-            if is_withheld:
-                return {"type": "http.request"}
+            nonlocal received, is_unchecked
+            # A body is stored before its route asks who sent it. Given none, the route refuses.
+            if is_unchecked:
+                is_unchecked = False
+                if not await run_in_threadpool(_may_upload, request):
+                    return {"type": "http.request"}
             if max(stated, received) > most + MULTIPART_SLACK_BYTES:
                 raise HTTPException(413, f"This upload is larger than {most // 2**20} MB")
             message = await receive()

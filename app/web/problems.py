@@ -43,8 +43,9 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     def refuse(request: Request, error: HTTPException) -> Response:
-        if outages.is_disk_full(error.__cause__):  # while an upload was being taken in
-            return _answer(request, 507, DISK_FULL)
+        # FastAPI turns whatever goes wrong while it reads a body into a 400.
+        if isinstance(error.__cause__, Exception) and outages.is_outage(error.__cause__):
+            return report_outage(request, error.__cause__)
         if error.status_code == 401 and not _is_api(request):
             wanted = request.url.path + (f"?{request.url.query}" if request.url.query else "")
             return RedirectResponse(f"/signin?{urlencode({'next': wanted})}", 303)
@@ -62,8 +63,6 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(Exception)
     def apologise(request: Request, error: Exception) -> Response:
-        if outages.is_database_away(error):  # in a guard, which the handlers above do not cover
-            return report_outage(request, error)
         return _answer(request, 500, "The server failed and saved nothing. Its log has the cause")
 
 
