@@ -9,7 +9,7 @@ from dateutil import parser
 from app import limits
 from app.imports.headings import is_blank
 
-NUMBER = re.compile(r"\+?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]{1,2})?", re.IGNORECASE)
+NUMBER = re.compile(r"\+?([0-9]++[.,]?[0-9]*+|[.,][0-9]+)(e[+-]?[0-9]{1,2})?", re.IGNORECASE)
 THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,]000")
 WORDED_DAY = re.compile(r"(?:day|d)[ _.]?([0-9.,]+)|([0-9.,]+) ?(?:d|days?)", re.IGNORECASE)
 TWO_NUMBERS = re.compile(r"(\d{1,2})([./-])(\d{1,2})(\2\d\d|\2\d{4}|\2)?([ T,].*)?")

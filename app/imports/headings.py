@@ -11,6 +11,8 @@ BLANKS = frozenset(["", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "
 TOTALS = frozenset(["total", "totals", "grand total", "subtotal", "sum", "mean", "average"])
 SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|DIV/0!|VALUE!|NAME\?|NUM!)")
 
+LONGEST_HEADING = 300  # letters looked at, so that no pattern is slow on a huge cell
+
 _BRACKETS = re.compile(r"\([^)]*\)|\[[^\]]*\]")
 _UNIT = r"(in)?(days?|d|hours?|hrs?|h|weeks?|minutes?|mins?)?"
 _NUMBER = r"(n|no|nr|num|number|id|name|label)?"
@@ -64,6 +66,7 @@ _ROLES = [
         (r"(death|event|survival|vital)?status|event|observed|outcome|fate|state", Role.STATUS),
         (r"(event)?(frequency|freq)|count|number", Role.WEIGHT),
         (rf"{_OF_WORMS}(total|n|start|starting|initial|n0|atstart){_OF_WORMS}", Role.START),
+        (r"excluded?", Role.EXCLUDED),
         (r"method|countedby", Role.METHOD),
         (r"lastphotographed", Role.VANISHED),
         (r"iscontrol", Role.CONTROL),
@@ -111,7 +114,7 @@ _TIME_UNITS = {
 
 def key(heading: str) -> str:
     """Drops case, punctuation and anything in brackets, as in "Age (days)"."""
-    text = normalize("NFKC", heading).casefold().replace("%", "percent")
+    text = normalize("NFKC", heading[:LONGEST_HEADING]).casefold().replace("%", "percent")
     if "percent" not in text:
         text = _BRACKETS.sub("", text)
     return re.sub(r"[\W_]", "", text)
@@ -163,7 +166,7 @@ def is_derived(heading: str) -> bool:
 def name_and_measure(heading: str) -> tuple[str, str] | None:
     """The two parts of a heading such as "N2 dead"."""
     for pattern in () if heading.startswith("'") else _MEASURED:
-        if found := pattern.fullmatch(heading[:300]):
+        if found := pattern.fullmatch(heading[:LONGEST_HEADING]):
             return found["name"], found["measure"]
     return None
 

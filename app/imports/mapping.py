@@ -94,7 +94,7 @@ def _layout(table: Table) -> Layout:
     ):
         return Layout.DAY_COLUMNS
     if time is None:
-        return _layout_without_time(table)
+        raise _ask_for_time(table)
     numbers = [column for column in table.unknown() if column.is_numeric]
     if table.one(Role.NUMBERS) or _has_measures_side_by_side(table, numbers):
         return Layout.DAY_ROWS
@@ -192,6 +192,7 @@ def _layout_without_counts(
         return Layout.DAY_ROWS
     if not is_lifespan and len(numbers) > 1 and not _repeats(table, time, table.having(*NAMING)):
         return Layout.DAY_ROWS
+    numbers = [*numbers, *table.having(Role.START, Role.WEIGHT)]
     if not flags and not numbers and _repeats(table, time, table.having(*NAMING)):
         return Layout.WORMS
     offered = [
@@ -205,11 +206,11 @@ def _layout_without_counts(
     raise (Question if is_lifespan else Unrecognised)(
         f"{table.name}: the header has no column for alive or dead.",
         *offered[:MOST_OFFERED],
-        choice("Each row is a worm that died", layout=Layout.WORMS),
+        choice("The rows are of worms that died", layout=Layout.WORMS),
     )
 
 
-def _layout_without_time(table: Table) -> Layout:
+def _ask_for_time(table: Table) -> Question:
     filled = [column for column in table.columns if column.values]
     numeric = [column for column in filled if column.mostly(cells.is_time)]
     offered = [
@@ -221,26 +222,24 @@ def _layout_without_time(table: Table) -> Layout:
             *offered[:1],
             choice("Each number is a worm's lifespan", layout=Layout.LIFESPANS),
         ]
-        raise Question(f"{table.name}: no column is headed as a day, an age or a date.", *offered)
-    raise Unrecognised(
+        return Question(f"{table.name}: no column is headed as a day, an age or a date.", *offered)
+    return Unrecognised(
         f"{table.name}: found no header row with a column for the day, the age or the date.",
         *offered,
     )
 
 
-def _settle_time(table: Table) -> Column:
-    time = _time(table)
-    if time is None:
-        _layout_without_time(table)
-    assert time
-    _drop([column for column in table.having(*TIMES) if column is not time])
-    return time
+def _required_time(table: Table) -> Column:
+    if time := _time(table):
+        return time
+    raise _ask_for_time(table)
 
 
 def _settle_long(table: Table, layout: Layout) -> None:
     twins = [c for c in table.having(*TIMES) if headings.key(c.heading) in ("day", "days")]
     _refuse_twins(table, twins)
-    _settle_time(table)
+    time = _required_time(table)
+    _drop([column for column in table.having(*TIMES) if column is not time])
     for role in SINGLE:
         _refuse_twins(table, table.having(role))
     for column in table.unknown():
@@ -253,6 +252,9 @@ def _settle_long(table: Table, layout: Layout) -> None:
         raise Question(f"{table.name}: the header has no column for alive or dead.")
     if layout is Layout.COUNTS:
         _drop(table.having(Role.STATUS, Role.WEIGHT, Role.CENSORED_ON))
+        for column in table.having(Role.EXCLUDED):
+            is_a_loss = not (column.is_chosen or table.one(Role.CENSORED))
+            column.role = Role.CENSORED if is_a_loss else Role.IGNORE
         return
     _drop(table.having(Role.ALIVE))
     for column in table.having(Role.START, Role.WEIGHT):
@@ -297,43 +299,47 @@ def _refuse_twins(table: Table, twins: Sequence[Column]) -> None:
     )
 
 
+def _settle_day_columns(table: Table) -> None:
+    days = set(day_headings([column.heading for column in table.columns]))
+    for at, column in enumerate(table.columns):
+        if column.is_chosen or column.role in (*NAMING, Role.MEASURE, Role.START):
+            continue
+        is_label = not at and not column.is_numeric
+        column.role = Role.NUMBERS if at in days else Role.CONDITION if is_label else Role.IGNORE
+
+
+def _settle_series(table: Table, layout: Layout) -> None:
+    """Each column of numbers is a plate or a condition, unless it is plainly something else."""
+    kept = table.having(Role.MEASURE, Role.START_DATE)
+    first = 0
+    if layout is not Layout.LIFESPANS:
+        time = _required_time(table)
+        kept += [column for column in table.having(time.role) if column.heading == time.heading]
+        at = table.columns.index(time)
+        first = at if any(column.is_numeric for column in table.columns[at + 1 :]) else 0
+        # Where each day comes once, a "Treatment" of numbers is a condition's counts, not a dose.
+        are_rows_named = _repeats(table, time, [])
+        for column in table.having(*NAMING) if layout is Layout.DAY_ROWS else ():
+            may_be_counts = column.role is Role.CONDITION and table.one(Role.MEASURE)
+            if not column.is_numeric or (are_rows_named and not may_be_counts):
+                kept.append(column)
+    totals = table.having(Role.START)
+    for at, column in enumerate(table.columns):
+        if not (column.is_chosen or column in kept):
+            is_other = column.role in TIMES or [column] == totals or at < first
+            is_series = column.is_numeric and not (is_other or headings.is_derived(column.heading))
+            column.role = Role.NUMBERS if is_series else Role.IGNORE
+
+
 def _settle_wide(table: Table, layout: Layout) -> None:
-    free = [column for column in table.columns if not column.is_chosen]
     if layout in (Layout.DAY_ROWS, Layout.DAY_COLUMNS) and (measure := _measure_column(table)):
         measure.role = Role.MEASURE
     if layout is Layout.DAY_COLUMNS:
-        days = [table.columns[at] for at in day_headings([c.heading for c in table.columns])]
-        for column in free:
-            if column in days:
-                column.role = Role.NUMBERS
-            elif column.role not in (*NAMING, Role.MEASURE, Role.START):
-                is_label = column is table.columns[0] and not column.is_numeric
-                column.role = Role.CONDITION if is_label else Role.IGNORE
-        if not table.one(Role.NUMBERS):
-            raise Unrecognised(f"{table.name} has no run of columns headed with days or dates.")
-        return
-    times: list[Column] = []
-    if layout is not Layout.LIFESPANS:
-        time = _time(table) or _settle_time(table)
-        times = [c for c in table.having(time.role) if c.heading == time.heading or c.is_chosen]
-    has_rows_named = layout is Layout.DAY_ROWS and _repeats(table, times[0], [])
-    for column in free:
-        if column in times or column.role in (Role.MEASURE, Role.START_DATE):
-            continue
-        if column.role in NAMING and layout is Layout.DAY_ROWS:
-            if not column.is_numeric or (has_rows_named and not table.one(Role.MEASURE)):
-                continue
-            if has_rows_named and column.role is not Role.CONDITION:
-                continue
-        is_derived = headings.is_derived(column.heading)
-        is_total = column.role is Role.START and len(table.having(Role.START)) == 1
-        is_before = bool(times) and table.columns.index(column) < table.columns.index(times[0])
-        unwanted = column.role in TIMES or is_total or is_before or is_derived
-        if column.heading.startswith("'") or (column.is_numeric and not unwanted):
-            column.role = Role.NUMBERS
-        else:
-            column.role = Role.IGNORE
-    if left := [f'"{c.label}"' for c in free if c.role is Role.IGNORE and c.is_numeric]:
-        table.findings.note(f"The numbers under {list_some(left)} are not used.")
+        _settle_day_columns(table)
+    else:
+        _settle_series(table, layout)
     if not table.one(Role.NUMBERS):
-        raise Unrecognised(f"{table.name} has no column of numbers to read in that layout.")
+        raise Unrecognised(f"{table.name} has no columns of numbers to read in that layout.")
+    unused = [c for c in table.having(Role.IGNORE) if c.is_numeric and not c.is_chosen]
+    if labels := list_some([f'"{column.label}"' for column in unused]):
+        table.findings.note(f"The numbers under {labels} are not used.")

@@ -80,13 +80,17 @@ def _describes_plates(table: Table, column: Column, used: Sequence[Column]) -> b
 
 def _name_by_what_is_left(table: Table, constant: Sequence[Column]) -> None:
     words = [one for one in table.unknown() if not one.is_numeric and len(set(one.keys)) > 1]
-    words = [one for one in words if "" not in one.keys and not one.mostly(cells.is_date)]
+    words = [one for one in words if not _is_sparse(one) and not one.mostly(cells.is_date)]
     if len(words) == 1 and 2 * len(set(words[0].keys)) <= len(table.lines):
         words[0].role = Role.CONDITION
         return
     plain = [column for column in constant if _key(column) == "condition"]
     for column in plain or [one for one in constant if not one.is_numeric][:2]:
         column.role = Role.CONDITION
+
+
+def _is_sparse(column: Column) -> bool:
+    return 2 * column.keys.count("") > len(column.cells)
 
 
 def _check_unused(table: Table, is_plain: bool) -> None:
@@ -102,7 +106,7 @@ def _check_unused(table: Table, is_plain: bool) -> None:
         values = list_some([f'"{names.tidy(value)[:30]}"' for value in column.values], 3)
         text = f'"{column.label}" differs within a condition: {values}.'
         split = choice("Make it part of the condition", column={column.label: Role.CONDITION})
-        is_sparse = any(map(headings.is_blank, set(column.cells)))
+        is_sparse = _is_sparse(column) and bool(used)
         if not (is_plain or column.is_numeric or is_sparse):
             pool = choice("Pool them", column={column.label: Role.IGNORE})
             raise Question(f"{table.name}: {text}", split, pool)

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from statistics import median
 
 from app.imports.reading import Findings, choice
 from app.survival.ledger import ConditionCounts, PlateCounts
@@ -35,6 +36,12 @@ def flag_implausible(findings: Findings) -> None:
             " = ".join(map(_title, same)) for (_, k), same in alike.items() if k and same[1:]
         ]:
             findings.warn(f"{what}: {list_some(found)}.")
+    sizes = [sum(plate.start for plate in one.plates) for one in conditions]
+    few = [
+        _title(one) for one, size in zip(conditions, sizes, strict=True) if size <= MOST_STRAGGLERS
+    ]
+    if few and median(sizes) >= 2 * FEWEST_TO_JUDGE:
+        findings.warn(f"So few worms that the name may be mistyped: {list_some(few)}.")
     _flag_abandoned(findings)
 
 
@@ -78,7 +85,7 @@ def _dead_at_the_start(condition: ConditionCounts) -> str | None:
 
 
 def _bare_name(condition: ConditionCounts) -> object:
-    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "", condition.name.casefold())
+    return re.sub(r"(?<=\w)[\s_-]+(?=\w)|[.,;:]$", "", condition.name.casefold())
 
 
 def _counts(condition: ConditionCounts) -> object:

@@ -133,11 +133,7 @@ def _read_sheet(
     del grid
     try:
         layout = mapping.assign_roles(table)
-        table = table.without_totals(
-            table.having(*set(Role) - {Role.IGNORE, Role.MEASURE, Role.DETAIL})
-        )
-        if layout is Layout.COUNTS:
-            table = _counted_only(table)
+        table = _data_only(table, layout)
         if not table.lines:
             raise InputError(f"{name} has a header but no counts")
         if layout in (Layout.PRISM, Layout.LIFESPANS):
@@ -155,6 +151,17 @@ def _read_sheet(
             for one in table.columns
             if one.values or one.heading
         ]
+
+
+def _data_only(table: Table, layout: Layout) -> Table:
+    first, *others = table.columns
+    used = [column for column in others if column.role not in (Role.IGNORE, Role.DETAIL)]
+    table = table.without_totals([one for one in (first, *used) if one.role is not Role.MEASURE])
+    if layout in (Layout.COUNTS, Layout.WORMS) and table.lines and not table.has_figures(0):
+        time = table.having(*mapping.TIMES)[0]
+        if not headings.is_blank(time.cells[0]):  # a row of units
+            table = table.keeping(range(len(table.lines)))
+    return _counted_only(table) if layout is Layout.COUNTS else table
 
 
 def _counted_only(table: Table) -> Table:

@@ -49,6 +49,7 @@ class Role(StrEnum):
     STATUS = "status"
     REASON = "reason"
     WEIGHT = "weight"
+    EXCLUDED = "excluded"
     METHOD = "method"
     VANISHED = "vanished"
     CONTROL = "control"
@@ -74,6 +75,7 @@ ROLE_WORDS = {
     Role.STATUS: "Whether dead or censored",
     Role.REASON: "Reason for censoring",
     Role.WEIGHT: "Worms that the row stands for",
+    Role.EXCLUDED: "Marks a worm to leave out",
     Role.METHOD: "Counted by hand or from photos",
     Role.VANISHED: "Censored for vanishing from photos",
     Role.CONTROL: "Marks the control",

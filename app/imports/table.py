@@ -100,6 +100,9 @@ class Table:
     def worms(self, column: Column | None) -> list[int | None]:
         return self.parsed(column, cells.worms) if column else [None] * len(self.lines)
 
+    def has_figures(self, row: int) -> bool:
+        return any(cells.is_time(column.cells[row]) for column in self.columns)
+
     def keeping(self, wanted: Iterable[object]) -> "Table":
         wanted = list(wanted)
         if all(wanted):
@@ -149,7 +152,8 @@ def day_headings(row: Sequence[str]) -> list[int]:
         days = [cells.day(row[at]) or 0 for at in numbered]
     except ValueError:
         days, numbered = [], []
-    found = max(dated, numbered if all(a < b for a, b in pairwise(days)) else [], key=len)
+    is_a_run = {(a > b) - (a < b) for a, b in pairwise(days)} in ({-1}, {1})
+    found = max(dated, numbered if is_a_run else [], key=len)
     return found if len(found) >= FEWEST_DAY_HEADINGS else []
 
 
@@ -204,7 +208,7 @@ def _heads_days(row: Sequence[str]) -> bool:
     """Rising numbers are a header only if they, or the cell before them, say so."""
     days = day_headings(row)
     if not days or not days[0]:
-        return False
+        return bool(days) and not cells.is_number(row[0]) and not cells.is_date(row[0])
     corner = row[days[0] - 1].strip()
     is_known = any(map(headings.role_of, row[: days[0]]))
     return is_known or not corner or not cells.is_number(row[days[0]])
@@ -221,22 +225,27 @@ def _refuse_overlong_rows(grid: Grid, at: int) -> None:
 
 def _without_asides(table: Table, first_title: str) -> Table:
     """Drops comments, footnotes and repeats of the header. Titles over those name the blocks."""
-    first, rows = table.columns[0], len(table.lines)
+    headed, rows = [column for column in table.columns if column.heading], len(table.lines)
+    first = (headed or table.columns)[0] if table.columns else Column("", [])
 
     def title(row: int) -> str:
         return _title([column.cells[row] for column in table.columns])
 
-    suspects = {
-        cell for cell in set(first.cells) if cell[:1] == "#" or names.tidy(cell) == first.heading
-    }
+    def is_header(row: int) -> bool:
+        pairs = [(names.key(c.cells[row]), names.key(c.heading)) for c in headed]
+        same = sum(cell == heading for cell, heading in pairs)
+        return same == len(pairs) > 0 or same == len(pairs) - 1 > 2
+
+    opening = names.key(first.heading)
+    suspects = {c for c in set(first.cells) if c[:1] == "#" or names.key(c) == opening}
     wanted, titles = [True] * rows, {0: first_title}
     for row, cell in enumerate(first.cells if suspects else ()):
         if cell not in suspects:
             continue
-        if all(names.tidy(column.cells[row]) == column.heading for column in table.columns):
+        if is_header(row):
             wanted[row], titles[row] = False, title(row - 1) if row else ""
             wanted[row - 1] &= not titles[row]
-        elif cell[:1] == "#" and not any(cells.is_time(c.cells[row]) for c in table.columns):
+        elif cell[:1] == "#" and not table.has_figures(row):
             wanted[row] = False
     while len(table.columns) > 1 and rows and title(rows - 1):
         rows -= 1

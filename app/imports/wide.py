@@ -1,8 +1,9 @@
 """Layouts with a column per plate, condition or day, rewritten as a row per count or worm."""
 
+import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -60,7 +61,7 @@ def as_counts(table: Table, layout: Layout) -> Table:
         is_dated = cells.is_date(table.having(Role.NUMBERS)[0].heading)
         time = Column("day", [], Role.DATE if is_dated else Role.DAY)
     else:
-        table, series = _down_columns(table)
+        series = list(_down_columns(table))
         time = table.having(Role.DAY, Role.DATE)[0]
     series = [one for one in series if one.points]
     if unsaid := [one for one in series if not one.measure]:
@@ -73,6 +74,8 @@ def as_counts(table: Table, layout: Layout) -> Table:
 def _along_rows(table: Table) -> Iterator[Series]:
     measure, start = table.one(Role.MEASURE), table.one(Role.START)
     days = table.having(Role.NUMBERS)
+    if all(cells.is_day(day.heading) for day in days):
+        days.sort(key=lambda day: cells.day(day.heading, math.inf) or 0)
     for row, line in enumerate(table.lines):
         points = [(day.heading, day.cells[row], line) for day in days]
         yield Series(_filled(points), measure=measure.cells[row] if measure else "", row=row)
@@ -84,48 +87,64 @@ def _filled(points: Sequence[Point]) -> list[Point]:
     return [point for point in points if not headings.is_blank(point[1])]
 
 
-def _down_columns(table: Table) -> tuple[Table, list[Series]]:
+def _down_columns(table: Table) -> Iterator[Series]:
     columns = table.having(Role.NUMBERS)
-    levels = [[column.heading] for column in columns]
-    first_day = table.having(Role.DAY, Role.DATE)[0].cells[0]
-    if not table.one(Role.MEASURE) and not first_day.strip():  # a second row of headings
-        levels = [
-            [*level, names.tidy(c.cells[0])] for level, c in zip(levels, columns, strict=True)
-        ]
-        table = table.keeping(range(len(table.lines)))
-        columns = table.having(Role.NUMBERS)
+    has_subheadings = _has_subheadings(table)
+    titles = dict(zip(columns, _titles(_levels(columns, has_subheadings)), strict=True))
+    if len({bool(title.name) for title in titles.values()}) > 1:
+        unnamed = next(column for column, title in titles.items() if not title.name)
+        raise Question(
+            f'{table.name}: no name says which condition "{unnamed.label}" belongs to.',
+            choice("Leave it out", column={unnamed.label: Role.IGNORE}),
+        )
+    blocks: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for row, key in enumerate(groups(table.having(*NAMING), len(table.lines))):
+        if row or not has_subheadings:
+            blocks[key].append(row)
+    measure, times = table.one(Role.MEASURE), table.having(Role.DAY, Role.DATE)
+    days = {
+        time: _block_days(time, measure, blocks.values()) if measure else time.cells
+        for time in times
+    }
+    time = times[0]
+    for column in table.columns:
+        time = column if column in days else time  # blocks side by side have their own
+        for rows in blocks.values() if column in titles else ():
+            by_measure: dict[str, list[Point]] = defaultdict(list)
+            for row in rows:
+                label = names.tidy(measure.cells[row]) if measure else titles[column].measure
+                by_measure[label].append((days[time][row], column.cells[row], table.lines[row]))
+            for label, points in by_measure.items():
+                yield replace(titles[column], points=_filled(points), measure=label, row=rows[0])
+
+
+def _has_subheadings(table: Table) -> bool:
+    """Whether the first row has no day, and holds words or plates numbered from 1."""
+    first = [column.cells[0] for column in table.having(Role.NUMBERS)]
+    if table.one(Role.MEASURE) or table.having(Role.DAY, Role.DATE)[0].cells[0].strip():
+        return False
+    return not cells.is_number(first[0]) or names.key(first[0]) == "1"
+
+
+def _levels(columns: Sequence[Column], has_subheadings: bool) -> list[list[str]]:
+    """The headings of each column from the top, with as many rows as it takes to name it."""
+    levels = [[c.heading, names.tidy(c.cells[0]) if has_subheadings else ""] for c in columns]
     for before, level in pairwise(levels):
         level[0] = level[0] or before[0]
     for depth in range(len(columns[0].above)):
-        if (
-            len(set(map(tuple, levels))) < len(levels)
-            and len({c.above[depth] for c in columns}) > 1
-        ):
-            levels = [[c.above[depth], *level] for level, c in zip(levels, columns, strict=True)]
-    titles = _titles(levels)
-    blocks: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    for row, key in enumerate(groups(table.having(*NAMING), len(table.lines))):
-        blocks[key].append(row)
-    measure, series, time = table.one(Role.MEASURE), [], table.having(Role.DAY, Role.DATE)[0]
-    for column in table.columns:
-        time = column if column.role is time.role else time  # blocks side by side have their own
-        for rows in blocks.values() if column.role is Role.NUMBERS else ():
-            title = titles[columns.index(column)]
-            by_measure: dict[str, list[Point]] = defaultdict(list)
-            days = _block_days(table, time, measure, rows) if measure else time.cells
-            for row in rows:
-                label = names.tidy(measure.cells[row]) if measure else title.measure
-                by_measure[label].append((days[row], column.cells[row], table.lines[row]))
-            for label, points in by_measure.items():
-                series.append(replace(title, points=_filled(points), measure=label, row=rows[0]))
-    return table, series
+        are_named = all(title.name and not title.name[0].isdigit() for title in _titles(levels))
+        are_apart = len(set(map(tuple, levels))) == len(levels)
+        above = [column.above[depth] for column in columns]
+        if not (are_named and are_apart) and len(set(above)) > 1:
+            levels = [[over, *level] for over, level in zip(above, levels, strict=True)]
+    return levels
 
 
 def _titles(levels: Sequence[Sequence[str]]) -> list[Series]:
     """What the headings over each column say of its condition, plate and measure."""
     titles = [Series([]) for _ in levels]
     for title, texts in zip(titles, levels, strict=True):
-        for text in filter(None, texts):
+        for text in (text[: headings.LONGEST_HEADING] for text in texts if text):
             if headings.measure_of(text):
                 title.measure = text
                 continue
@@ -155,20 +174,20 @@ def _titles(levels: Sequence[Sequence[str]]) -> list[Series]:
     return titles
 
 
-def _block_days(table: Table, time: Column, measure: Column, rows: Sequence[int]) -> list[str]:
+def _block_days(time: Column, measure: Column, plates: Iterable[Sequence[int]]) -> list[str]:
     """A day's rows of dead, censored and alive often give the day on only one of them."""
+    blocks: list[dict[str, int]] = []
+    for rows in plates:
+        starts = [row for row in rows if headings.measure_of(measure.cells[row]) is Role.START]
+        blocks.append({})
+        day = ""
+        for row in (row for row in rows if [row] != starts):
+            label, given = headings.key(measure.cells[row]), time.keys[row]
+            if label in blocks[-1] or (given and day and given != day):
+                blocks.append({})
+                day = ""
+            blocks[-1][label], day = row, day or given
     days = list(time.cells)
-    starts = [row for row in rows if headings.measure_of(measure.cells[row]) is Role.START]
-    blocks: list[dict[str, int]] = [{}]
-    day = ""
-    for row in rows:
-        if [row] == starts:
-            continue
-        given = time.keys[row]
-        if measure.keys[row] in blocks[-1] or (given and day and given != day):
-            blocks.append({})
-            day = ""
-        blocks[-1][measure.keys[row]], day = row, day or given
     for block in blocks:
         given = next((days[row] for row in block.values() if time.keys[row]), "")
         for row in block.values():
@@ -231,7 +250,7 @@ def _stacked(table: Table, series: Sequence[Series], time: Column) -> Table:
             numbers = counts.setdefault((*place, names.key(day)), (one, point, {}))[2]
             if label in numbers:
                 raise InputError(
-                    f"{table.name}, line {line}: day {day} of this plate is given twice. Give each "
+                    f'{table.name}, line {line}: "{day}" comes twice for this plate. Give each '
                     "plate its own name"
                 )
             numbers[label] = cell

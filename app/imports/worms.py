@@ -23,7 +23,7 @@ OPPOSITE: dict[Fate, Fate] = {"dead": "censored", "censored": "dead"}
 
 
 def read_worms(table: Table) -> list[ConditionCounts]:
-    table = _dated_only(table)
+    table = _dated_only(_included_only(table))
     time = table.one(Role.DAY, Role.DATE)
     assert time
     places, days, outcomes = places_of(table), days_in(table, time), _outcomes(table)
@@ -58,6 +58,21 @@ def read_worms(table: Table) -> list[ConditionCounts]:
     if any(not plate.losses_only for plate in plates.values()):  # it lists the living too
         starts = {place: plate.start for place, plate in plates.items()} | starts
     return as_conditions(table, places, with_starts(table, plates, starts))
+
+
+def _included_only(table: Table) -> Table:
+    column = table.one(Role.EXCLUDED)
+    if column is None:
+        return table
+    marks = table.parsed(
+        column, lambda cell: not headings.is_blank(cell) and flag(cell) is not False
+    )
+    if any(marks):
+        table.findings.warn(
+            f'Left out, being marked under "{column.label}": {plural(sum(marks), "row")}.',
+            choice("Keep them", column={column.label: Role.IGNORE}),
+        )
+    return table.keeping(not mark for mark in marks)
 
 
 def _dated_only(table: Table) -> Table:

@@ -88,6 +88,9 @@ LAYOUTS = {
     "|wild type,censored,1,0,0|daf-2,dead,0,1,3|daf-2,censored,0,0,1",
     "status and count": "strain,day,status,count|wild type,4,dead,1|wild type,4,lost,1"
     "|wild type,9,dead,2|wild type,15,dead,1|daf-2,9,dead,1|daf-2,15,dead,3|daf-2,15,censored,1",
+    "units and totals": per_worm("id,type,age,event|,,days,", lambda n, d, e: f"7,{n},{d},{e}")
+    + "|Total,,110,8",
+    "excluded": per_worm("strain,age,event,excluded|daf-2,3,1,1", lambda n, d, e: f"{n},{d},{e},0"),
     "oasis": "# a comment|% wild type [5]|#days\tdead\tcensored|4\t1\t1|9\t2|15\t1\t0|"
     "|%daf-2|9\t1\t0|15\t1\t1|15\t2\t0",
     "oasis in spaces": "% wild type|4 1 1|9  2 0|15 1 0|% daf-2 [5]|9 1 0|15 3 1",
@@ -115,6 +118,7 @@ def test_every_layout_gives_the_same_worms_unaided(layout):
     [
         "Day,N2 plate 1,N2 plate 2,Total|0,10,8,18|5,7,8,15|9,2,3,5|12,0,0,0",
         "Day,N2_1,N2_2|0,10,8|5,7,8|9,2,3|12,0,0",
+        "N2_1,N2_2,Day|10,8,0|7,8,5|2,3,9|0,0,12",
         "Day,N2,N2|0,10,8|5,7,8|9,2,3|12,0,0",
         "Day,N2,|,1,2|0,10,8|5,7,8|9,2,3|12,0,0",
         "strain,day,P1,P2|N2,0,10,8|N2,5,7,8|N2,9,2,3|N2,12,0,0",
@@ -126,6 +130,13 @@ def test_live_counts_side_by_side_keep_their_plates(text):
     (condition,) = read(text).conditions
     found = {plate.label: [count.alive for count in plate.counts] for plate in condition.plates}
     assert (condition.name, found) == ("N2", {"1": [10, 7, 2, 0], "2": [8, 8, 3, 0]})
+
+
+def test_plates_numbered_through_take_their_condition_from_the_row_above():
+    found = read(",a,,b,|Day,P1,P2,P3,P4|0,9,9,9,9|4,5,6,7,8").conditions
+    assert [(c.name, p.label) for c in found for p in c.plates] == list(
+        zip("aabb", "1234", strict=True)
+    )
 
 
 QUESTIONS = {
@@ -169,6 +180,8 @@ def test_an_ambiguous_table_is_asked_about_and_a_choice_settles_it(case):
         ("Day,a,b|3,1,0|5,4,2|7,2,6|9,1,1", "does not say what its numbers count"),
         ("Day,a,b|0,100,100|5,80,90|7,20,50|9,0,0", "starts at 100"),
         ("Day,a,b|0,100,100|5,83.3,90|7,20,50|9,0,0", "fractions or percentages"),
+        (",,a,,b|Day,dead,lost,dead,lost|4,1,1,0,1", "which condition"),
+        ("strain,day,total|a,0,9|a,0,8|a,3,5", "no column for alive or dead"),
         ("a,b|12,20|14,22|11,", "no column is headed as a day"),
         ("strain,age,dead|a,3,1|a,4,0|a,6,1", "holds only 1 and 0"),
         ("strain,born,death date|a,20-Feb,5-Mar", "no year"),
@@ -240,6 +253,7 @@ def test_repeats_are_pooled_with_their_own_plates_until_made_trials():
     ("rows", "flag"),
     [
         ("a,10,9|a,12,8|a,15,3|a,45,1", "1 worm on day 45 or later, the rest by day 15"),
+        ("a,3,30|b,3,30|c,3,1", "may be mistyped: c"),
         ("a,0,3|a,12,2", "Dead on day 0"),
         ("daf-2,3,2|daf2,3,4", "daf-2 = daf2"),
         (
