@@ -7,10 +7,9 @@ Each table gets a server of its own, with no worker, so that forecasts do not co
 
 import argparse
 import csv
-import os
 import subprocess
+import sys
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -25,6 +24,11 @@ from tests.server import Server
 
 WORMS_PER_PLATE = 40
 PLATES_PER_CONDITION = 50
+PEAK_OF_A_COMMAND = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def simulated_tables(worms: int, folder: Path) -> list[Path]:
@@ -57,12 +61,11 @@ def simulated_tables(worms: int, folder: Path) -> list[Path]:
 
 
 def time_command(table: Path) -> None:
-    start = time.perf_counter()
-    process = subprocess.Popen([WORMCAST, "preview", table], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    milliseconds = 1000 * (time.perf_counter() - start)
-    print(f"  {'`wormcast preview`':<52}{milliseconds:9.0f} ms, {usage.ru_maxrss / 1024:.0f} MB")
+    """Started from a small process, since a child inherits its parent's peak memory."""
+    command = [sys.executable, "-c", PEAK_OF_A_COMMAND, WORMCAST, "preview", table]
+    peaks_kb = []
+    report("`wormcast preview`", lambda: peaks_kb.append(int(subprocess.check_output(command))))
+    print(f"  its peak memory: {peaks_kb[0] / 1024:.0f} MB")
 
 
 def time_server(table: Path, browser: Browser) -> None:

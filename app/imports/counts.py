@@ -53,7 +53,9 @@ def read_counts(table: Table) -> list[ConditionCounts]:
         )
         for place, found in rows.items()
     }
-    return as_conditions(table, places, with_starts(table, plates, _stated(table, rows, sizes)))
+    return as_conditions(
+        table, places, with_starts(table, plates, _stated(table, rows, counts, sizes))
+    )
 
 
 def counted_by_camera(table: Table) -> list[bool]:
@@ -73,10 +75,10 @@ def _add_camera_work(table: Table, counts: list[Count]) -> None:
 
 
 def as_reasons(worms: Iterable[tuple[CensorReason | None, int | None]]) -> Reasons:
-    total: Counter[CensorReason] = Counter()
+    total: dict[CensorReason, int] = {}
     for reason, some in worms:
         if reason and some:
-            total[reason] += some
+            total[reason] = total.get(reason, 0) + some
     return tuple(sorted(total.items()))
 
 
@@ -319,7 +321,8 @@ def _start(table: Table, found: Sequence[int], counts: Sequence[Count]) -> int:
         row, alive = misfit
         gone = _gone(counts[row])
         ways = [
-            choice(f'Go by the deaths, not "{column.label}"', column={column.label: Role.IGNORE})
+            choice(f'"{column.label}" is before the losses', column={column.label: Role.START}),
+            choice(f'Leave out "{column.label}"', column={column.label: Role.IGNORE}),
         ]
         raise Question(
             f"{table.at(row)}: {alive} alive before, less {gone} dead or censored, "
@@ -334,19 +337,23 @@ def _start(table: Table, found: Sequence[int], counts: Sequence[Count]) -> int:
     return start
 
 
-def _stated(table: Table, rows: Rows, sizes: Sequence[int | None]) -> dict[Place, int]:
-    """Starting numbers, unless the column is some other total, which changes from day to day."""
+def _stated(
+    table: Table, rows: Rows, counts: Sequence[Count], sizes: Sequence[int | None]
+) -> dict[Place, int]:
+    """Starting numbers, from a column of them or of worms at risk. Other totals are left out."""
     column = table.one(Role.START)
     if column is None:
         return {}
     stated = {}
     for place, found in rows.items():
-        given = [size for row in found if (size := sizes[row]) is not None]
-        if len(set(given)) > 1 and not column.is_chosen:
+        given = [(size, _gone(counts[row])) for row in found if (size := sizes[row]) is not None]
+        is_constant = len({size for size, _ in given}) <= 1
+        is_at_risk = all(size - gone == later for (size, gone), (later, _) in pairwise(given))
+        if not (is_constant or is_at_risk or column.is_chosen):
             column.role = Role.IGNORE
             return {}
         if given:
-            stated[place] = given[0]
+            stated[place] = given[0][0]
     return stated
 
 

@@ -65,7 +65,7 @@ _ROLES = [
         (r"(censor(ed|ing)?)?reason(forcensoring)?", Role.REASON),
         (r"(death|event|survival|vital)?status|event|observed|outcome|fate|state", Role.STATUS),
         (r"(event)?(frequency|freq)|count|number", Role.WEIGHT),
-        (rf"{_OF_WORMS}(total|n|start|starting|initial|n0|atstart){_OF_WORMS}", Role.START),
+        (rf"{_OF_WORMS}(total|n|start|starting|initial|n0|atstart|atrisk){_OF_WORMS}", Role.START),
         (r"excluded?", Role.EXCLUDED),
         (r"method|countedby", Role.METHOD),
         (r"lastphotographed", Role.VANISHED),
@@ -80,7 +80,7 @@ _BOOKKEEPING = re.compile(
 )
 _DERIVED = re.compile(
     r"%|\b(percent|percentage|fraction|proportion|survival|mean|average|avg|median|sum|sd|stdev"
-    r"|sem?|index|id|unnamed|notes?|comments?|at risk)\b"
+    r"|sem?|index|id|unnamed|notes?|comments?)\b"
 )
 _MEASURE = r"dead|deaths|died|alive|live|censored|censor|bagged|ruptured|lost|missing|burrowed"
 _MEASURED = [
@@ -183,6 +183,19 @@ def reason_of(text: str) -> CensorReason | None:
 def fate_of(text: str) -> Fate | None:
     fate = next((fate for pattern, fate in _FATES if pattern.fullmatch(key(text))), None)
     return fate or ("censored" if reason_of(text) else None)
+
+
+def legend_in(heading: str) -> dict[str, Fate]:
+    """The codes that a heading such as "Censor (1 = dead)" explains."""
+    text = heading[:LONGEST_HEADING].lower()
+    pairs = re.findall(r"\b(\d) ?[=:] ?([a-z]+)", text)
+    pairs = pairs or [pair[::-1] for pair in re.findall(r"([a-z]+) ?[=:] ?(\d)\b", text)]
+    fates = ((code, fate_of(word)) for code, word in pairs)
+    return {code: "dead" if fate == "dead" else "censored" for code, fate in fates if fate}
+
+
+def is_a_share(heading: str) -> bool:
+    return bool(re.search(r"%|percent|fraction|proportion|survival", _words(heading)))
 
 
 def measure_of(text: str) -> Role | None:

@@ -109,9 +109,13 @@ def _layout(table: Table) -> Layout:
         if is_weighted or (numbers and measure.role is not Role.STATUS and not is_lifespan):
             return Layout.DAY_ROWS
         measure.role = Role.STATUS
-    if table.one(Role.STATUS):
+    if table.one(Role.STATUS) or any(map(_holds_fates, table.unknown())):
         return Layout.WORMS
     return _layout_without_counts(table, time, numbers, is_lifespan)
+
+
+def _holds_fates(column: Column) -> bool:
+    return all(map(headings.fate_of, column.values))
 
 
 def _has_measures_side_by_side(table: Table, numbers: Sequence[Column]) -> bool:
@@ -130,7 +134,11 @@ def _has_measures_side_by_side(table: Table, numbers: Sequence[Column]) -> bool:
 def _long_layout(table: Table, time: Column) -> Layout:
     """A `dead` of 0 is a quiet day in a table of counts, and a censored worm in one of worms."""
     dead, censored = table.one(Role.DEAD), table.having(Role.CENSORED)
-    if table.one(Role.ALIVE) or (dead and not dead.is_flag and dead.is_numeric):
+    alive = table.one(Role.ALIVE)
+    if alive and alive.is_flag and not dead and headings.time_rank(time.heading) == 0:
+        alive.role = Role.CENSORED  # still alive at that age
+        return Layout.WORMS
+    if alive or (dead and not dead.is_flag and dead.is_numeric):
         return Layout.COUNTS
     if not dead or not dead.is_numeric or headings.time_rank(time.heading) == 0:
         return Layout.WORMS
@@ -185,6 +193,15 @@ def _layout_without_counts(
         filled = sum(not headings.is_blank(cell) for column in series for cell in column.cells)
         if repeats or is_lifespan or filled <= len(table.lines) * max(len(series) - 1, 1):
             return Layout.PRISM
+    if (
+        not is_lifespan
+        and (shares := [c for c in others if headings.is_a_share(c.heading)])
+        and not series
+    ):
+        raise Unrecognised(
+            f'{table.name}: "{shares[0].label}" holds fractions or percentages. Statistics need '
+            "the numbers of worms."
+        )
     flags = [column for column in table.unknown() if column.is_flag]
     if is_lifespan and not flags:
         return Layout.WORMS
@@ -246,7 +263,7 @@ def _settle_long(table: Table, layout: Layout) -> None:
         is_loss = headings.reason_of(column.heading) or "censor" in headings.key(column.heading)
         if is_loss and (column.is_numeric or column.is_flag):
             column.role = Role.CENSORED
-        elif not table.one(Role.STATUS, *COUNTED) and all(map(headings.fate_of, column.values)):
+        elif not table.one(Role.STATUS, *COUNTED) and _holds_fates(column):
             column.role = Role.STATUS
     if layout is Layout.COUNTS and not table.one(Role.ALIVE, Role.DEAD):
         raise Question(f"{table.name}: the header has no column for alive or dead.")
@@ -255,24 +272,46 @@ def _settle_long(table: Table, layout: Layout) -> None:
         for column in table.having(Role.EXCLUDED):
             is_a_loss = not (column.is_chosen or table.one(Role.CENSORED))
             column.role = Role.CENSORED if is_a_loss else Role.IGNORE
+        _ask_about_other_losses(table)
         return
     _drop(table.having(Role.ALIVE))
+    _settle_weight(table, time)
+
+
+def _holds_worms(column: Column) -> bool:
+    return all(cells.is_number(cell) and names.key(cell).isdigit() for cell in column.values)
+
+
+def _ask_about_other_losses(table: Table) -> None:
+    """With no live count to check against, losses under a strange heading would pass unseen."""
+    for column in [] if table.one(Role.ALIVE) else filter(_holds_worms, table.unknown()):
+        if {"", "0"} & set(column.keys) and set(column.keys) - {"", "0"} and not is_plain(table):
+            raise Question(
+                f'{table.name}: does "{column.label}" count worms that left the plate?',
+                choice("Yes, as censored", column={column.label: Role.CENSORED}),
+                choice("No", column={column.label: Role.IGNORE}),
+            )
+
+
+def _settle_weight(table: Table, time: Column) -> None:
+    """In a table of worms, "n" may be a weight, a serial number or the plate's total."""
+    doubtful = []
     for column in table.having(Role.START, Role.WEIGHT):
-        if not column.is_chosen:
-            column.role = _size_role(table, column)
-
-
-def _size_role(table: Table, column: Column) -> Role:
-    """In a table of worms, "n" or "number" may be a weight, a serial number or a plate's total."""
-    if re.search("freq|count", headings.key(column.heading)):
-        return Role.WEIGHT
-    if headings.key(column.heading) not in ("n", "number", "nworms") or column.values == ["1"]:
-        return Role.IGNORE
-    raise Question(
-        f'{table.name}: does "{column.label}" say how many worms each row stands for?',
-        choice("Yes", column={column.label: Role.WEIGHT}),
-        choice("No, each row is one worm", column={column.label: Role.IGNORE}),
-    )
+        if column.is_chosen or re.search("freq|count", headings.key(column.heading)):
+            continue
+        column.role = Role.IGNORE
+        doubtful += [column] * (headings.key(column.heading) in ("n", "number", "nworms"))
+    # Worms counted by hand share their days, so rows that never do are likely tallies.
+    apart = table.having(*NAMING, *COUNTED, Role.STATUS)
+    if table.unknown() and _holds_worms(time) and not _repeats(table, time, apart):
+        doubtful += filter(_holds_worms, table.unknown())
+    for column in [] if table.one(Role.WEIGHT) else doubtful:
+        if column.values != ["1"]:
+            raise Question(
+                f'{table.name}: does "{column.label}" say how many worms each row stands for?',
+                choice("Yes", column={column.label: Role.WEIGHT}),
+                choice("No, each row is one worm", column={column.label: Role.IGNORE}),
+            )
 
 
 def _refuse_twins(table: Table, twins: Sequence[Column]) -> None:

@@ -50,7 +50,7 @@ def as_worms(table: Table, layout: Layout) -> Table:
     columns = [
         Column("condition", conditions, Role.CONDITION),
         replace(time, cells=days) if time else Column("lifespan", days, Role.DAY),
-        *([Column("each condition", codes, Role.STATUS)] if time else []),
+        *([Column("the code", codes, Role.STATUS)] if time else []),
     ]
     return replace(table, lines=lines, columns=columns)
 

@@ -155,6 +155,7 @@ def _from_status(table: Table, column: Column) -> list[Outcomes]:
     codes = table.parsed(column, _code)
     worms = Counter(codes)
     given = {_code(value): fate for value, fate in table.reading.status.items()}
+    given = given or headings.legend_in(column.heading)
     fates: dict[str, Fate | None] = {code: headings.fate_of(code) for code in worms}
     one: Fate = "censored" if column.role is Role.CENSORED else "dead"
     pair = sorted(set(worms) - {""})
@@ -177,9 +178,10 @@ def _from_status(table: Table, column: Column) -> list[Outcomes]:
                 choice("Censored", status={shown: "censored"}),
                 choice("To be left out", status={shown: "skip"}),
             )
-    if pair == ["0", "1"] and not given and table.findings.layout is not Layout.PRISM:
+    is_prism = table.findings.layout is Layout.PRISM  # whose codes are fixed
+    if pair == ["0", "1"] and not given and not is_prism:
         _ask_if_inverted(table, column, worms["1" if one == "censored" else "0"] / len(codes))
-    if pair == ["0", "1"] and (meaning := fates["1"]) in OPPOSITE:
+    if pair == ["0", "1"] and not is_prism and (meaning := fates["1"]) in OPPOSITE:
         other = OPPOSITE[meaning]
         table.findings.note(
             f'Under "{column.label}", 1 is {meaning} and 0 is {fates["0"]}.',

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
+from itertools import islice
 
 from sqlalchemy import exists, insert, select, update
 from sqlalchemy.orm import Session
@@ -13,12 +14,15 @@ from app.assays.permissions import is_blinded
 from app.assays.schedule import next_visit_day
 from app.audit import service as audit
 from app.captures.models import Capture
+from app.db import now
 from app.errors import ConflictError, InputError, NotFoundError
 from app.observations import standing
 from app.observations.models import Observation
 from app.observations.schemas import PlateTally, Tally
 from app.survival.ledger import Count, Method, PlateCounts, PlateLedger
 from app.wording import list_some
+
+ROWS_AT_ONCE = 5000
 
 
 def record(
@@ -78,7 +82,7 @@ def record_many(
     stood = {(plate_id, count) for plate_id, plate in before.items() for count in plate.counts}
     changed = any((plate.id, count) not in stood for plate, count in entries)
     origin = {"method": Method.HAND, "user_id": user_id, "import_id": import_id, "blind": blind}
-    rows = [
+    rows = (
         {
             "plate_id": plate.id,
             "day": count.day,
@@ -89,11 +93,12 @@ def record_many(
             "confirmed": count.confirmed,
             "by_camera": count.by_camera,
             "vanished": count.vanished,
-            **origin,
         }
         for plate, count in entries
-    ]
-    db.execute(insert(Observation), rows, execution_options={"render_nulls": True})
+    )
+    adding = insert(Observation).values(created_at=now(), **origin)
+    while batch := list(islice(rows, ROWS_AT_ONCE)):
+        db.connection().execute(adding, batch)
     settled = refresh(db, list(counts), counts_changed=changed)
     losses_only = {(plate.id, count.day) for plate, count in entries if count.alive is None}
     for plate in counts:

@@ -98,6 +98,9 @@ LAYOUTS = {
     "status": per_worm("Genotype,Time,Status", lambda n, d, e: f"{n},{d},{e}"),
     "dead flag": per_worm("condition,day,dead", lambda n, d, e: f"{n},{d},{e}"),
     "censored flag": per_worm("line,lifespan,censored", lambda n, d, e: f"{n},{d},{not e}"),
+    "a legend": per_worm("line,age,Censor (1 = dead)", lambda n, d, e: f"{n},{d},{e}"),
+    "alive flag": per_worm("line,lifespan,alive", lambda n, d, e: f"{n},{d},{1 - e}"),
+    "letters": per_worm("line,days,how it ended", lambda n, d, e: f"{n},{d},{'CD'[e]}"),
     "marks": per_worm("line,lifespan,censored", lambda n, d, e: f"{n},{d},{'' if e else 'x'}"),
     "words": per_worm("type,age,what", lambda n, d, e: f"{n},{d},{'Died' if e else 'bagged'}"),
     "hours": per_worm("strain,Age at death (h),event", lambda n, d, e: f"{n},{24 * d},{e}"),
@@ -182,6 +185,9 @@ def test_an_ambiguous_table_is_asked_about_and_a_choice_settles_it(case):
         ("Day,a,b|0,100,100|5,83.3,90|7,20,50|9,0,0", "fractions or percentages"),
         (",,a,,b|Day,dead,lost,dead,lost|4,1,1,0,1", "which condition"),
         ("strain,day,total|a,0,9|a,0,8|a,3,5", "no column for alive or dead"),
+        ("strain,day,event,worms|a,3,1,4|a,3,0,1|a,5,1,7", "how many worms each row"),
+        ("strain,day,dead,sick|a,3,1,4|a,5,3,0", "worms that left the plate"),
+        ("strain,day,% alive|a,0,100|a,0,100|a,5,80", "fractions or percentages"),
         ("a,b|12,20|14,22|11,", "no column is headed as a day"),
         ("strain,age,dead|a,3,1|a,4,0|a,6,1", "holds only 1 and 0"),
         ("strain,born,death date|a,20-Feb,5-Mar", "no year"),
@@ -229,6 +235,7 @@ def test_worms_never_lost_are_alive_if_the_start_is_known():
     assert (alive(losses), alive(losses, worms_per_plate=10)) == ([0, 0], [8, 6])
     assert "taken as finished" in remarks(read(losses))
     assert alive("% a [9]|3\t2\t1") == [6]
+    assert alive("day,at risk,dead,censored|3,30,2,1|5,27,10,0") == [17]
     assert alive("% a [9]|3\t2\t1", survivors="censored") == [0]
     assert alive("strain,plate,n,day,dead|a,1,10,3,2|a,2,9,3,4") == [8, 5]
     assert alive("strain,plate,n,day,dead|a,1,6,3,2|a,2,6,3,4") == [0, 0]  # the condition's total
