@@ -1,24 +1,20 @@
 """A row per plate and day, with live counts, or deaths and censored worms as new or running."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from app.errors import InputError
-from app.imports import headings
+from app.imports import headings, running
 from app.imports.days import days_in, note_start_dates
-from app.imports.mapping import is_plain
 from app.imports.places import ONLY_PLATE, Place, as_conditions, places_of
 from app.imports.reading import Layout, Question, Role, choice
+from app.imports.replicas import refuse_replica_set
 from app.imports.table import Column, Table
-from app.survival.ledger import CensorReason, ConditionCounts, Count, PlateCounts, Reasons
+from app.imports.tallies import Rows, as_reasons, first_misfit, gone
+from app.survival.ledger import ConditionCounts, Count, PlateCounts, Reasons
 from app.wording import list_some, plural
-
-Rows = dict[Place, list[int]]  # each plate's rows, in order of day
-
-MOST_RISING_NEW_DEATHS = 4
-FEWEST_REPLICA_WELLS = 6
 
 
 def read_counts(table: Table) -> list[ConditionCounts]:
@@ -32,8 +28,8 @@ def read_counts(table: Table) -> list[ConditionCounts]:
     censored, reasons = _censoring(table)
     confirmed = table.reading.confirm_rises
     counts = [
-        Count(day or 0.0, left, died, gone, confirmed=confirmed, reasons=why)
-        for day, left, died, gone, why in zip(days, alive, dead, censored, reasons, strict=True)
+        Count(day or 0.0, left, died, lost, confirmed=confirmed, reasons=why)
+        for day, left, died, lost, why in zip(days, alive, dead, censored, reasons, strict=True)
     ]
     if table.one(Role.METHOD):
         _add_camera_work(table, counts)
@@ -43,10 +39,10 @@ def read_counts(table: Table) -> list[ConditionCounts]:
     for found in rows.values():
         found.sort(key=lambda row: counts[row].day)
     sizes = table.worms(table.one(Role.START))
-    _refuse_replica_set(table, rows, counts, sizes)
+    refuse_replica_set(table, rows, counts, sizes)
     _refuse_repeated_days(table, rows, counts)
-    if _is_running(table, rows, counts):
-        _make_new(table, rows, counts)
+    if running.are_running(table, rows, counts):
+        running.make_new(table, rows, counts)
     plates = {
         place: PlateCounts(
             place[2] or ONLY_PLATE, _start(table, found, counts), [counts[row] for row in found]
@@ -72,14 +68,6 @@ def _add_camera_work(table: Table, counts: list[Count]) -> None:
         if by_camera or vanished[row]:
             lost = min(vanished[row] or 0, counts[row].censored or 0)
             counts[row] = replace(counts[row], by_camera=by_camera, vanished=lost)
-
-
-def as_reasons(worms: Iterable[tuple[CensorReason | None, int | None]]) -> Reasons:
-    total: dict[CensorReason, int] = {}
-    for reason, some in worms:
-        if reason and some:
-            total[reason] = total.get(reason, 0) + some
-    return tuple(sorted(total.items()))
 
 
 def _censoring(table: Table) -> tuple[list[int | None], list[Reasons]]:
@@ -129,53 +117,6 @@ def _note_reasons(table: Table, columns: Sequence[Column], is_within: bool) -> N
         )
 
 
-def _gone(count: Count) -> int:
-    return (count.dead or 0) + (count.censored or 0)
-
-
-def _refuse_replica_set(
-    table: Table, rows: Rows, counts: Sequence[Count], sizes: Sequence[int | None]
-) -> None:
-    """The worms looked at change from row to row, or each plate is looked at only once."""
-    if not table.one(Role.DEAD) or not table.one(Role.ALIVE, Role.START):
-        return
-    if len(rows) == len(counts):
-        is_replica = len(rows) >= FEWEST_REPLICA_WELLS and len({c.day for c in counts}) > 3
-        is_replica &= (
-            sum(bool(count.alive) or bool(size) for count, size in zip(counts, sizes, strict=True))
-            > 3
-        )
-    else:
-        seen = [
-            size if c.alive is None else c.alive + _gone(c)
-            for c, size in zip(counts, sizes, strict=True)
-        ]
-        steps = [
-            (seen[later] or 0) - (seen[earlier] or 0)
-            for found in rows.values()
-            for earlier, later in pairwise(found)
-            if seen[earlier] is not None and seen[later] is not None
-        ]
-        rises, falls = sum(step > 2 for step in steps), sum(step < -2 for step in steps)
-        is_sum = all(size in (None, _gone(c)) for c, size in zip(counts, sizes, strict=True))
-        is_replica = min(rises, falls) >= max(FEWEST_REPLICA_WELLS, len(steps) / 8)
-        is_replica &= bool(table.one(Role.ALIVE)) or not is_sum
-        # Plates that were merely left unnamed each lose worms, so that late rows hold few.
-        if is_replica:
-            by_day = [
-                worms
-                for _, worms in sorted((c.day, n) for c, n in zip(counts, seen, strict=True) if n)
-            ]
-            third = len(by_day) // 3
-            is_replica = 2 * sum(by_day[-third:]) > sum(by_day[:third])
-            is_replica &= len(set(by_day)) > FEWEST_REPLICA_WELLS
-    if is_replica:
-        raise InputError(
-            f"{table.name} is a replica set: each day scores a different well, so it does not "
-            "follow a cohort of worms, and Kaplan-Meier curves do not apply to it"
-        )
-
-
 def _refuse_repeated_days(table: Table, rows: Rows, counts: Sequence[Count]) -> None:
     for found in rows.values():
         for first, second in pairwise(found):
@@ -197,141 +138,24 @@ def _refuse_repeated_days(table: Table, rows: Rows, counts: Sequence[Count]) -> 
             )
 
 
-def _is_running(table: Table, rows: Rows, counts: Sequence[Count]) -> bool:
-    dead = table.one(Role.DEAD)
-    if table.reading.losses or dead is None:
-        return table.reading.losses == "running"
-    if headings.is_running_total(dead.heading):
-        return True
-    if table.one(Role.ALIVE):
-        return any(_first_misfit(found, counts) for found in rows.values()) and all(
-            len(
-                {
-                    c.alive + _gone(c)
-                    for c in map(counts.__getitem__, found)
-                    if c.alive is not None and c.dead is not None
-                }
-            )
-            <= 1
-            for found in rows.values()
-        )
-    runs = [[n for row in found if (n := counts[row].dead) is not None] for found in rows.values()]
-    steps = [later - earlier for run in runs for earlier, later in pairwise(run)]
-    rises, falls = sum(step > 0 for step in steps), sum(step < 0 for step in steps)
-    if rises < 2 or 8 * falls > rises:
-        return False
-    doubt = f'"{dead.label}" hardly ever falls.'
-    running = choice("It is all the deaths so far", losses="running")
-    # The plain table's deaths are new by definition, so it takes more to doubt them.
-    if is_plain(table) and all(len(set(run)) <= MOST_RISING_NEW_DEATHS for run in runs):
-        table.findings.warn(f"{doubt} It is taken as each day's new deaths.", running)
-        return False
-    new = choice("It is each day's new deaths", losses="new")
-    raise Question(f"{table.name}: {doubt} What does it count?", running, new)
-
-
-def _make_new(table: Table, rows: Rows, counts: list[Count]) -> None:
-    """Turns running totals into each day's losses."""
-    table.findings.note(
-        "The dead and the censored are running totals.",
-        choice("They are new each day", losses="new"),
-    )
-    fallen = []
-    for found in rows.values():
-        totals = [counts[row] for row in found]
-        dead, censored = (
-            _carried([getattr(count, what) for count in totals]) for what in ("dead", "censored")
-        )
-        fallen += [
-            row
-            for row, (a, b) in zip(
-                found[1:], pairwise(zip(dead, censored, strict=True)), strict=True
-            )
-            if b[0] < a[0] or b[1] < a[1]
-        ]
-        by_reason = {
-            reason: _increments([dict(count.reasons).get(reason, 0) for count in totals])
-            for reason in {reason for count in totals for reason, _ in count.reasons}
-        }
-        sizes = (
-            c.alive + d + n
-            for c, d, n in zip(totals, dead, censored, strict=True)
-            if c.alive is not None
-        )
-        left = start = next(sizes, None)
-        for at, (row, died, gone) in enumerate(
-            zip(found, _increments(dead), _increments(censored), strict=True)
-        ):
-            alive = totals[at].alive
-            if alive is not None and alive + dead[at] + censored[at] != start:
-                cause = f"the alive, dead and censored do not add up to the plate's {start} worms"
-                raise table.error(row, cause)
-            left = None if left is None else left - died - gone
-            reasons = _at_most(as_reasons((why, new[at]) for why, new in by_reason.items()), gone)
-            counts[row] = replace(totals[at], alive=left, dead=died, censored=gone, reasons=reasons)
-    if fallen:
-        lines = list_some([str(line) for line in sorted({table.lines[row] for row in fallen})])
-        table.findings.warn(
-            f"A running total falls on {plural(len(fallen), 'row')} (line {lines}). The later, "
-            "lower total is taken as a correction of the days before."
-        )
-
-
-def _carried(totals: Sequence[int | None]) -> list[int]:
-    last = 0
-    return [last := last if total is None else total for total in totals]
-
-
-def _increments(totals: Sequence[int]) -> list[int]:
-    corrected = list(accumulate(reversed(totals), min))[::-1]
-    return [later - earlier for earlier, later in pairwise([0, *corrected])]
-
-
-def _at_most(reasons: Reasons, worms: int) -> Reasons:
-    kept = []
-    for reason, some in reasons:
-        kept.append((reason, min(some, worms)))
-        worms -= kept[-1][1]
-    return as_reasons(kept)
-
-
-def _first_misfit(found: Sequence[int], counts: Sequence[Count]) -> tuple[int, int] | None:
-    """The first row whose numbers do not follow from the worms alive before, and those worms."""
-    alive = None
-    for row in found:
-        count = counts[row]
-        if alive is None:
-            alive = count.alive
-            continue
-        gone = _gone(count)
-        is_found_again = not gone and (count.alive or 0) > alive
-        if (
-            count.dead is not None
-            and count.alive not in (None, alive - gone)
-            and not is_found_again
-        ):
-            return row, alive
-        alive = alive - gone if count.alive is None else count.alive
-    return None
-
-
 def _start(table: Table, found: Sequence[int], counts: Sequence[Count]) -> int:
     """The first live count plus the losses up to it; with none, all the losses."""
-    if (column := table.one(Role.ALIVE)) and (misfit := _first_misfit(found, counts)):
+    if (column := table.one(Role.ALIVE)) and (misfit := first_misfit(found, counts)):
         row, alive = misfit
-        gone = _gone(counts[row])
+        lost = gone(counts[row])
         ways = [
             choice(f'"{column.label}" is before the losses', column={column.label: Role.START}),
             choice(f'Leave out "{column.label}"', column={column.label: Role.IGNORE}),
         ]
         raise Question(
-            f"{table.at(row)}: {alive} alive before, less {gone} dead or censored, "
-            f"leaves {alive - gone}, but alive is {counts[row].alive}.",
-            *(ways if table.findings.layout is Layout.COUNTS else ()),
+            f"{table.at(row)}: {alive} alive before, less {lost} dead or censored, "
+            f"leaves {alive - lost}, but alive is {counts[row].alive}.",
+            *([] if table.reading.losses else [running.ARE_RUNNING]),
+            *(ways if table.findings.layout is Layout.COUNTS else []),
         )
     start = 0
     for row in found:
-        start += _gone(counts[row])
+        start += gone(counts[row])
         if (alive_then := counts[row].alive) is not None:
             return start + alive_then
     return start
@@ -346,9 +170,9 @@ def _stated(
         return {}
     stated = {}
     for place, found in rows.items():
-        given = [(size, _gone(counts[row])) for row in found if (size := sizes[row]) is not None]
+        given = [(size, gone(counts[row])) for row in found if (size := sizes[row]) is not None]
         is_constant = len({size for size, _ in given}) <= 1
-        is_at_risk = all(size - gone == later for (size, gone), (later, _) in pairwise(given))
+        is_at_risk = all(size - lost == later for (size, lost), (later, _) in pairwise(given))
         if not (is_constant or is_at_risk or column.is_chosen):
             column.role = Role.IGNORE
             return {}

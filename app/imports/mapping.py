@@ -193,11 +193,8 @@ def _layout_without_counts(
         filled = sum(not headings.is_blank(cell) for column in series for cell in column.cells)
         if repeats or is_lifespan or filled <= len(table.lines) * max(len(series) - 1, 1):
             return Layout.PRISM
-    if (
-        not is_lifespan
-        and (shares := [c for c in others if headings.is_a_share(c.heading)])
-        and not series
-    ):
+    shares = [column for column in others if headings.is_a_share(column.heading)]
+    if shares and not (series or is_lifespan):
         raise Unrecognised(
             f'{table.name}: "{shares[0].label}" holds fractions or percentages. Statistics need '
             "the numbers of worms."

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import pairwise
 from statistics import median
 
 from app.imports.reading import Findings, choice
+from app.imports.tallies import gone
 from app.survival.ledger import ConditionCounts, PlateCounts
 from app.wording import list_some, plural
 
@@ -54,11 +55,7 @@ def _stragglers(condition: ConditionCounts) -> str | None:
     for plate in condition.plates:
         alive = plate.start
         for count in plate.counts:
-            left = (
-                alive - (count.dead or 0) - (count.censored or 0)
-                if count.alive is None
-                else count.alive
-            )
+            left = alive - gone(count) if count.alive is None else count.alive
             if left < alive:
                 lost[count.day] += alive - left
             alive = left
@@ -99,7 +96,7 @@ def _flag_abandoned(findings: Findings) -> None:
     for condition in findings.conditions:
         ends = (plate.counts[-1].day for plate in condition.plates if not _left(plate))
         last_days[condition.assay] = max([last_days[condition.assay], *ends])
-    early: Sequence[str] = [
+    early = [
         _title(condition) + (f" plate {plate.label}" if condition.plates_named else "")
         for condition in findings.conditions
         for plate in condition.plates
@@ -107,7 +104,7 @@ def _flag_abandoned(findings: Findings) -> None:
     ]
     if early:
         findings.note(
-            f"Counting stops early, with worms alive, on {list_some(list(early))}. Statistics "
+            f"Counting stops early, with worms alive, on {list_some(early)}. Statistics "
             "censor them on their last day, and the plates stay open for counts.",
             choice("Close them: censor all survivors", survivors="censored"),
         )

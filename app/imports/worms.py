@@ -7,11 +7,12 @@ from dataclasses import replace
 from app import names
 from app.errors import InputError
 from app.imports import cells, headings
-from app.imports.counts import as_reasons, counted_by_camera, with_starts
+from app.imports.counts import counted_by_camera, with_starts
 from app.imports.days import days_in, note_start_dates
 from app.imports.places import ONLY_PLATE, Place, as_conditions, places_of
 from app.imports.reading import Fate, Layout, Question, Role, choice
 from app.imports.table import Column, Table, flag
+from app.imports.tallies import as_reasons
 from app.survival.ledger import CensorReason, ConditionCounts, Count, PlateCounts
 from app.wording import list_some, plural
 

@@ -4,7 +4,6 @@ import json
 from io import BytesIO, StringIO
 from zipfile import ZipFile
 
-import numpy as np
 import pytest
 from PIL import Image
 from sqlalchemy import update
@@ -17,7 +16,6 @@ from app.notes.models import Note, Transfer
 from app.observations import service as observations
 from app.observations import standing
 from app.survival.ledger import Count, Method
-from app.survival.looks import looks_at
 
 NEW = {"name": "Again", "start_date": "2026-11-02", "day_zero": "adult"}
 
@@ -70,10 +68,13 @@ def test_photo_counts_come_back_with_the_intervals_that_statistics_use(ada, lab,
     again = ada.call("POST", f"/imports/{table}/confirmation", {"new_assay": NEW})
     with lab.sessions() as db:
         plates = [assays.load_plate(db, n) for n in (3, again["conditions"][1]["plates"][0]["id"])]
-        before, after = (looks_at([one]) for one in standing.ledgers(db, plates).values())
-    np.testing.assert_array_equal(before.booked_on, after.booked_on)
-    np.testing.assert_array_equal(before.losses.dead, after.losses.dead)
-    np.testing.assert_array_equal(before.losses.censored, after.losses.censored)
+        before, after = (
+            [(v.day, v.died_after_day, v.method, v.dead, v.censored, v.lost) for v in one.visits]
+            for one in standing.ledgers(db, plates).values()
+        )
+    assert before == after
+    assert (2, 0, Method.PHOTO, 0, 0, 0) in after
+    assert any(lost for *_, lost in after)
 
 
 def test_exclusions_and_halts_are_named(ada, assay):
