@@ -114,7 +114,10 @@ def as_line(remark: Remark) -> str:
 
 
 def with_options(remark: Remark) -> str:
-    ways = [f"{shlex.join(_options(one.changes))} ({one.label})" for one in remark.choices]
+    ways = []
+    for one in remark.choices:
+        words = list(_options(one.changes))
+        ways.append(shlex.join(words) + ("" if one.label in words else f" ({one.label})"))
     if remark.takes:
         ways.append(f"--{remark.takes.replace('_', '-')} {TYPED_ANSWERS[remark.takes]}")
     return f"{remark.text} Pass {' or '.join(ways)}" if ways else remark.text
