@@ -50,6 +50,9 @@ class FileStore:
         """On disk for good before the database names it."""
         move_for_good(incoming.path, self.original(incoming.sha256))
 
+    def is_empty(self) -> bool:
+        return not any(self.root.glob("originals/*"))
+
     def originals(self) -> list[str]:
         return sorted(path.name for path in self.root.glob(f"originals/??/{'[0-9a-f]' * 64}"))
 

@@ -141,10 +141,27 @@ def worker(data_dir: Path | None, names: tuple[str, ...], check: bool, attached:
     if attached:
         threading.Thread(target=_stop_when_stdin_closes, args=[stop], daemon=True).start()
     lab = _start(data_dir)
+    if not attached and not all(queue.is_urgent for queue in queues):
+        _require_the_photos(lab)
 
     from workers.worker import work
 
     work(lab, queues, stop)
+
+
+def _require_the_photos(lab: "Lab") -> None:
+    """A worker with the wrong folder would fail every photo that it took from the others."""
+    from sqlalchemy import select
+
+    from app.captures.models import Photo
+
+    with lab.sessions.begin() as db:
+        has_photos = db.scalar(select(Photo.id).limit(1)) is not None
+    lab.engine.dispose()  # the worker forks
+    if has_photos and lab.store.is_empty():
+        raise InputError(
+            f"{lab.store.root} holds none of this lab's photos. Pass the shared folder"
+        )
 
 
 def _stop_when_stdin_closes(stop: threading.Event) -> None:

@@ -1,13 +1,17 @@
 """The admin's page, and the settings of a shared server."""
 
 import os
+import shutil
+import subprocess
 import time
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 
+import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from pydantic import AnyUrl, HttpUrl
-from sqlalchemy import select, update
+from sqlalchemy import select, text, update
 
 from app.accounts.models import Role, User
 from app.assays.models import Assay
@@ -19,6 +23,9 @@ from app.jobs.models import Job, JobKind, JobState, Worker
 from app.jobs.queues import Queue
 from app.lab.service import open_lab
 from app.settings import Settings
+from tests.conftest import WORMCAST
+from tests.samples import encode
+from tests.server import wait_until
 
 
 @pytest.fixture
@@ -130,3 +137,24 @@ def test_the_time_zone_setting_decides_which_day_it_is(tmp_path, monkeypatch):
             assert [f"{local(noon):%d %H}" for noon in noons] == ["02 01", "02 00"]
     finally:
         time.tzset()
+
+
+def test_a_worker_without_the_shared_folder_says_so_and_takes_no_job(lab, ada, wormcast):
+    ada.assay()
+    ada.photo(1, 1, encode(np.zeros((40, 40), np.uint8)))
+    shutil.rmtree(lab.store.root / "originals")
+    result = wormcast("worker", "--data-dir", lab.store.root)
+    assert result.returncode == 1 and "none of this lab's photos" in result.stderr
+
+
+def test_a_worker_stops_when_another_release_changes_the_database(lab, admin):
+    command = [WORMCAST, "worker", "--queue", "mail", "--data-dir", lab.store.root]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            wait_until(lambda: admin.call("GET", "/admin/status")["workers"], "the worker")
+            with lab.engine.begin() as connection:
+                connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+            assert "another release" in process.stderr.readline()
+            assert any("newer Wormcast" in line for line in islice(process.stderr, 3))
+        finally:
+            process.terminate()
