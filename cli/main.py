@@ -26,6 +26,8 @@ COMMANDS = {
     "backtest": "cli.backtest",
     "count": "cli.photos",
     "detect": "cli.photos",
+    "learn": "cli.learning",
+    "classify": "cli.learning",
 }
 TRAINING_COMMANDS = {"detector": "cli.train_detector", "forecaster": "cli.train_forecaster"}
 

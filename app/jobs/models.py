@@ -19,6 +19,7 @@ class JobKind(StrEnum):
     MAIL = "mail"  # delivery
     DEMO = "demo"  # assay
     BACKTEST = "backtest"  # backtest
+    TRAIN = "train"  # training
     CLASSIFY = "classify"  # image set
 
 
@@ -30,6 +31,7 @@ QUEUES = {
     JobKind.NOTIFY: Queue.FORECASTS,  # a mail server that hangs must not hold up a notice
     JobKind.REPLAY: Queue.HISTORY,
     JobKind.BACKTEST: Queue.TRAINING,
+    JobKind.TRAIN: Queue.TRAINING,
     JobKind.CLASSIFY: Queue.PHOTOS,
     JobKind.MAIL: Queue.MAIL,
 }

@@ -44,6 +44,12 @@ class StandingCall:
     reviewed: bool = False
     problem: str | None = None
 
+    @property
+    def answer(self) -> Answer | None:
+        if self.class_name is None:
+            return None
+        return Answer.model_construct(class_name=self.class_name, phenotypes=self.phenotypes)
+
 
 def create(db: Session, name: str, owner_path: str | None = None) -> ImageSet:
     batch = ImageSet(name=name, owner_path=owner_path)
@@ -53,7 +59,7 @@ def create(db: Session, name: str, owner_path: str | None = None) -> ImageSet:
 
 
 def usable_models(db: Session, classes: Collection[str] = ()) -> list[ImageModel]:
-    """Those that beat the baseline and whose vocabulary has all of `classes`, newest first."""
+    """Those that beat the baseline and have learned every one of `classes`, newest first."""
     usable = (
         select(ImageModel)
         .join(ImageSet, ImageSet.id == ImageModel.set_id)
@@ -61,7 +67,7 @@ def usable_models(db: Session, classes: Collection[str] = ()) -> list[ImageModel
         .where(ImageModel.deleted_at.is_(None), ImageSet.deleted_at.is_(None))
     )
     found = db.scalars(usable.order_by(ImageModel.id.desc()))
-    return [model for model in found if set(classes) <= set(model.vocabulary.classes)]
+    return [model for model in found if set(classes) <= set(model.result.calls)]
 
 
 def classify(db: Session, batch: ImageSet, model_id: int) -> None:
@@ -103,12 +109,18 @@ def standing_calls(db: Session, batch_id: int) -> dict[int, StandingCall]:
     }
 
 
+def uncalled(db: Session, batch: ImageSet, most: int) -> list[Image]:
+    called = select(Call.image_id).filter_by(model_id=batch.model_id)
+    waiting = select(Image).where(Image.id.in_(_image_ids(batch.id)), Image.id.not_in(called))
+    return list(db.scalars(waiting.order_by(Image.id).limit(most)))
+
+
 def _image_ids(batch_id: int) -> Select[int]:
     return select(Image.id).where(Image.set_id == batch_id, ~Image.set_aside)
 
 
 def _standing(call: Call | None, label: Label | None) -> StandingCall | None:
-    guess = Answer.model_validate(call.said) if call and call.said else None
+    guess = Answer.model_construct(**call.said) if call and call.said else None
     if label:
         word = label.answer
         # The model may know a phenotype that the person was not asked about.

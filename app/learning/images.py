@@ -31,7 +31,7 @@ def of_set(db: Session, set_id: int) -> list[Image]:
     return list(db.scalars(kept.order_by(Image.id)))
 
 
-def add(db: Session, image_set: ImageSet, received: Received) -> tuple[Image, bool]:
+def add(db: Session, image_set: ImageSet, received: Received | Image) -> tuple[Image, bool]:
     """Return the image, and whether the set had it already. A batch's model is asked about it."""
     lock(db, image_set.id)
     image = db.scalar(select(Image).filter_by(set_id=image_set.id, sha256=received.sha256))

@@ -5,6 +5,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from app.audit.service import Place
 from app.db import NEVER_REUSE_IDS, Base, Json, Record
+from app.learning.report import Report
 from app.learning.vocabulary import Answer, Vocabulary
 
 
@@ -47,6 +48,10 @@ class Image(Record):
     set_aside: Mapped[bool] = mapped_column(default=False)
 
     @property
+    def imaging_day(self) -> str | None:
+        return self.day or (self.taken_on.isoformat() if self.taken_on else None)
+
+    @property
     def thumbnail_path(self) -> str:
         return f"/api/images/{self.id}/thumbnail"
 
@@ -63,7 +68,7 @@ class Label(Record):
 
     @property
     def answer(self) -> Answer:
-        return Answer.model_validate(self.said)
+        return Answer.model_construct(**self.said)
 
 
 class Training(Record):
@@ -88,13 +93,17 @@ class ImageModel(Record):
     name: Mapped[str]  # of the set and the version
     sha256: Mapped[str]  # of a safetensors file
     words: Mapped[Json]  # the set's Vocabulary when it was trained
-    report: Mapped[Json] = mapped_column(deferred=True)
+    report: Mapped[Json]
     beats_baseline: Mapped[bool]
     deleted_at: Mapped[datetime | None]
 
     @property
     def vocabulary(self) -> Vocabulary:
         return Vocabulary.model_validate(self.words)
+
+    @property
+    def result(self) -> Report:
+        return Report.model_validate(self.report)
 
     @property
     def path(self) -> str:

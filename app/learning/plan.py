@@ -13,6 +13,7 @@ from app.wording import list_some, plural
 FOLDS = 3  # two thirds to learn from and one to test on, as in the paper
 FEWEST_IMAGES = 5
 UNKNOWN = -1
+IF_NOT = "If some show the same one, these figures are too high."
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ def make_plan(examples: Sequence[Example], vocabulary: Vocabulary, split: Split 
             f"and there are {len(examples):,}"
         )
     classes = _class_question(examples, vocabulary)
-    animals = _numbered([example.animal or at for at, example in enumerate(examples)])
+    named = [None if split is Split.IMAGE else example.animal for example in examples]
+    animals = _numbered([name or at for at, name in enumerate(named)])
     split, groups, notes = _choose_groups(examples, animals, classes, split)
     if lack := _lack(classes, groups, split):
         raise InputError(f"{lack}. Label more, or set those images aside")
@@ -78,7 +80,9 @@ def _class_question(examples: Sequence[Example], vocabulary: Vocabulary) -> Ques
 def _choose_groups(
     examples: Sequence[Example], animals: list[int], classes: Question, wanted: Split | None
 ) -> tuple[Split, list[int], list[str]]:
-    notes = []
+    if wanted is Split.IMAGE:
+        return wanted, animals, [f"As asked, each image was taken for a new animal. {IF_NOT}"]
+    notes: list[str] = []
     if wanted in (None, Split.DAY):
         days = _days_joined_by_animals(examples, animals)
         undated = sum(example.day is None for example in examples)
@@ -95,7 +99,7 @@ def _choose_groups(
     if unnamed := sum(example.animal is None for example in examples):
         notes.append(
             f"No animal is named for {plural(unnamed, 'image')}, so each was taken to show a "
-            "different one. If some show the same animal, these figures are too high."
+            f"different one. {IF_NOT}"
         )
     return Split.IMAGE if unnamed == len(examples) else Split.ANIMAL, animals, notes
 
@@ -125,8 +129,8 @@ def _lack(question: Question, groups: list[int], split: Split) -> str | None:
     """What keeps every answer from being both learned and tested."""
     unit = "day" if split is Split.DAY else "animal"
     images, seen_in = Counter(question.truth), defaultdict(set)
-    for answer, group in zip(question.truth, groups, strict=True):
-        seen_in[answer].add(group)
+    for at, group in zip(question.truth, groups, strict=True):
+        seen_in[at].add(group)
     for at, answer in enumerate(question.answers):
         what = f"labelled {answer}"
         if question.phenotype:

@@ -12,7 +12,7 @@ YES_NO = ["no", "yes"]  # the answers of a phenotype
 class Split(StrEnum):
     DAY = "day"
     ANIMAL = "animal"
-    IMAGE = "image"  # by animal, where no image names its animal
+    IMAGE = "image"  # where each shows a different animal
 
 
 class Classifier(StrEnum):
@@ -91,6 +91,17 @@ class Report(BaseModel):
     @property
     def beats_baseline(self) -> bool:
         return self.findings[0].chosen.shortfall is None
+
+    def uses(self, finding: Finding) -> bool:
+        return self.beats_baseline and finding.chosen.shortfall is None
+
+    @property
+    def calls(self) -> list[str]:
+        """The classes and phenotypes that the model can say."""
+        used = [one for one in self.findings if self.uses(one)]
+        return [
+            word for one in used for word in ([one.phenotype] if one.phenotype else one.answers)
+        ]
 
     @property
     def held_back(self) -> str:

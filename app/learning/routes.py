@@ -1,4 +1,4 @@
-from fastapi import APIRouter
+from app.learning.api import api
+from app.learning.pages import pages
 
-api = APIRouter()
-pages = APIRouter()
+__all__ = ["api", "pages"]

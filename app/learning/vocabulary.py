@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from app import limits, names
 from app.errors import InputError
@@ -19,11 +20,15 @@ class Answer(Input):
     phenotypes: dict[Name, bool] = Field(default={})
 
     @property
+    def present(self) -> list[str]:
+        return [name for name, shown in self.phenotypes.items() if shown]
+
+    @property
     def in_words(self) -> str:
-        present = [name for name, shown in self.phenotypes.items() if shown]
-        return ", ".join(present) or self.class_name
+        return ", ".join(self.present) or self.class_name
 
 
+@lru_cache(4096)
 def spelling(name: str) -> str:
     """What "Short_Tail" and "short tail" share. "Tail/fish" is "tail or fish", as a folder."""
     return names.key(name.replace("_", " ").replace("-", " ").replace("/", " or "))
@@ -47,7 +52,7 @@ class Vocabulary(Input):
             raise ValueError("phenotypes must belong to one of the classes")
         mentioned = {*self.unions, *(part for parts in self.unions.values() for part in parts)}
         if unknown := (mentioned | {self.normal}) - {None, *self.phenotypes}:
-            raise ValueError(f'"{unknown.pop()}" is not one of the phenotypes')
+            raise ValueError(f'"{unknown.pop()}" must be one of the phenotypes')
         return self
 
     def find(self, word: str) -> str | None:
@@ -78,6 +83,42 @@ class Vocabulary(Input):
                 phenotypes = {name: phenotypes[name] for name in phenotypes if name not in parts}
         # The bare class says nothing of phenotypes, as with a folder of every living animal.
         return Answer(class_name=class_name, phenotypes=phenotypes if present else {})
+
+    def checked(self, answer: Answer) -> Answer:
+        """An answer given in full, with its unions worked out from their parts."""
+        if answer.class_name not in self.classes:
+            raise InputError(f'"{answer.class_name}" is not one of {list_some(self.classes, 15)}')
+        asked = self.phenotypes if answer.class_name == self.phenotypes_of else []
+        if unknown := answer.phenotypes.keys() - set(asked):
+            raise InputError(f'"{min(unknown)}" is not a phenotype of {answer.class_name}')
+        shown = dict(answer.phenotypes)
+        for union, parts in self.unions.items():
+            said = [shown.get(part) for part in parts]
+            if any(said) or None not in said:
+                shown[union] = any(said)
+        if shown.get(self.normal or "") and sum(shown.values()) > 1:
+            raise InputError(f"An image cannot be {self.normal} and show another phenotype")
+        return Answer(class_name=answer.class_name, phenotypes=shown)
+
+    def restricted(self, answer: Answer) -> Answer | None:
+        """Without the words that were removed since it was given."""
+        shown = {name: one for name, one in answer.phenotypes.items() if name in self.phenotypes}
+        is_known = answer.class_name in self.classes
+        return answer.model_copy(update={"phenotypes": shown}) if is_known else None
+
+    def changed(self, **fields: object) -> "Vocabulary":
+        try:
+            return Vocabulary.model_validate(self.model_dump() | fields)
+        except ValidationError as error:
+            cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise InputError(f"The classes and phenotypes would not be sound: {cause}") from error
+
+    def widened(self, words: Iterable[str]) -> "Vocabulary":
+        """Where there are only classes, a new word is a new class. Otherwise it is a slip."""
+        new = {spelling(word): word for word in words if not self.find(word)}
+        if self.phenotypes or not new:
+            return self
+        return self.changed(classes=[*self.classes, *new.values()])
 
 
 def majority(votes: Sequence[Answer]) -> Answer | None:

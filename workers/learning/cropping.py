@@ -27,7 +27,10 @@ class Square:
 
 
 def read_square(path: Path, name: str, crop: bool) -> Square:
-    picture = open_capture(path, name, ENOUGH_PX)[0].picture
+    try:
+        picture = open_capture(path, name, ENOUGH_PX)[0].picture
+    except FileNotFoundError as error:
+        raise InputError(f"{name}: the file is missing") from error
     try:
         return to_square(picture, crop)
     except InputError as error:

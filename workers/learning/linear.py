@@ -27,7 +27,9 @@ class Linear:
 
 
 def fit_logistic(features: Floats, truth: Indices, answers: int) -> Linear:
-    from sklearn.linear_model import LogisticRegression  # slow to import, and only training needs it
+    from sklearn.linear_model import (
+        LogisticRegression,
+    )  # slow to import, and only training needs it
 
     mean, spread = features.mean(axis=0), features.std(axis=0) + 1e-3
     model = LogisticRegression(C=LOGISTIC_C, class_weight="balanced", max_iter=1000)

@@ -1,4 +1,4 @@
-"""A trained model: calling a photo in two tiers, and its file, which holds only numbers and text."""
+"""A trained model: calling a photo in two tiers, and its file of numbers and text."""
 
 from dataclasses import dataclass
 from pathlib import Path

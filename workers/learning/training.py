@@ -106,7 +106,8 @@ def _read(
 ) -> tuple[list[Example], Pixels, list[list[float]], list[str]]:
     pyramids = np.empty((len(photos), subwindows.PYRAMID_BYTES), np.uint8)
     examples: list[Example] = []
-    measures, problems, seen = [], [], {}
+    seen: dict[int, Photo] = {}
+    measures, problems = [], []
     for photo in _steps(photos, CROPPING, progress):
         try:
             square = read_square(photo.path, photo.name, crop)
@@ -145,7 +146,7 @@ class Contest:
         self._test_forests()
 
     def _known(self, at: int, images: Indices) -> Indices:
-        return images[self.truths[at][images] != UNKNOWN]
+        return np.extract(self.truths[at][images] != UNKNOWN, images)
 
     def _turns(self) -> Iterator[tuple[int, int, Indices, Indices]]:
         """Each question and fold, with the images to learn from and those held back."""

@@ -1,11 +1,12 @@
 """Extremely randomised trees over subwindows, with the paper's two kinds of node test.
 
-scikit-learn's trees need every pixel and every difference as a column, which for 500 images is
-30 GB. These read pixels in place.
+scikit-learn's trees need each subwindow as a row of floats: 6 GB for 500 images, and several
+times that for the differences. These read pixels in place.
 """
 
+from collections.abc import Callable
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -88,7 +89,7 @@ def grow(
             *(np.arange(drawn, dtype=np.int32), spans, np.empty(drawn, np.float32), sides),
             *(used, children, tests, thresholds, counts),
         )
-    nodes = (column[:used].copy() for column in (children, tests, thresholds))
+    nodes = children[:used].copy(), tests[:used].copy(), thresholds[:used].copy()
     return Trees(np.array(roots, np.int32), *nodes), counts[:used].copy()
 
 
@@ -103,9 +104,9 @@ def is_sound(trees: Trees) -> bool:
     """The compiled loops check no bounds, so trees from a file are checked before they run."""
     roots, children, tests, thresholds = trees
     nodes = len(children)
-    if [(part.dtype, part.shape) for part in trees] != [
-        *((np.int32, (TREES,)), (np.int32, (nodes,))),
-        *((np.uint8, (nodes, 5)), (np.float32, (nodes,))),
+    if [(part.dtype.name, part.shape) for part in trees] != [
+        *(("int32", (TREES,)), ("int32", (nodes,))),
+        *(("uint8", (nodes, 5)), ("float32", (nodes,))),
     ]:
         return False
     leads_on = (children > np.arange(nodes)) & (children < nodes - 1)
@@ -118,17 +119,22 @@ def is_sound(trees: Trees) -> bool:
     )
 
 
+def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Without the GIL, so that a job's heartbeat goes on."""
+    return njit(nogil=True, error_model="numpy")(function)
+
+
 # In the loops below, unsigned indices spare Numba its test for counting from the end, and the
 # helper takes numbers alone, since passing it an array would count references at every pixel.
 
 
-@njit
+@_compiled
 def _byte(start: int, row_bytes: int, side: int, y: int, x: int) -> np.uint64:
     """Where a subwindow's pixel is. The shift divides by WINDOW_PX."""
     return np.uint64(start + (y * side >> 5) * row_bytes + (x * side >> 5) * 3)
 
 
-@njit(nogil=True)
+@_compiled
 def _descend(
     image: Pixels,
     places: Ints,
@@ -163,10 +169,10 @@ def _descend(
                 still += children[node] != LEAF
 
 
-@njit(nogil=True)
+@_compiled
 def _read(
     pixels: Pixels, places: Ints, tones: Floats, which: Ints, test: Pixels, values: Floats
-) -> tuple[float, float]:
+) -> tuple[np.float32, np.float32]:
     """Fill `values` with what the test reads in some subwindows, and return their range."""
     channel, y, x, other_y, other_x = test[0], test[1], test[2], test[3], test[4]
     low, high = np.float32(np.inf), np.float32(-np.inf)
@@ -182,7 +188,7 @@ def _read(
     return low, high
 
 
-@njit(nogil=True, error_model="numpy")
+@_compiled
 def _grow_tree(
     pixels: Pixels,
     places: Ints,
@@ -239,7 +245,7 @@ def _grow_tree(
     return free
 
 
-@njit(nogil=True, error_model="numpy")
+@_compiled
 def _purity(labels: Pixels, which: Ints, values: Floats, threshold: float, sides: Ints) -> float:
     """The more of it, the less Gini impurity a split leaves."""
     for label in range(sides.shape[1]):

@@ -26,6 +26,7 @@ TASKS: dict[JobKind, Callable[[Lab, Session, int], None]] = {
     JobKind.NOTIFY: notices.notify,
     JobKind.MAIL: notices.deliver,
     JobKind.DEMO: demo.fill_demo,
+    JobKind.TRAIN: learning.train,
     JobKind.CLASSIFY: learning.classify,
 }
 OUTAGE_PAUSE_SECONDS = 2

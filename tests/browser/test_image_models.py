@@ -1,0 +1,56 @@
+from playwright.sync_api import expect
+
+from tests.browser.conftest import settle, snap
+from tests.drawn import larva, larvae, write
+
+
+def test_simulated_larvae_are_labelled_learned_called_and_reviewed(page, tmp_path):
+    page.goto("/models")
+    page.get_by_label("Name").fill("Simulated larvae")
+    snap(page, "models")
+    page.get_by_role("button", name="Create the set").click()
+    photos = larvae({"dead": 7, "normal": 9, "short tail": 9})
+    page.locator("#folder").set_input_files(write(tmp_path / "set", photos))
+    expect(page.locator("#flash")).to_have_text("Added 25 images.")
+    loose = write(tmp_path / "loose", {"a.png": larva("edema+short tail", 90), "b.png": b"torn"})
+    page.locator("#files").set_input_files(sorted(loose.iterdir()))
+    expect(page.locator("#refused")).to_contain_text("b.png: it is not a PNG")
+    page.get_by_role("link", name="Show the rest").click()
+
+    page.get_by_role("link", name="Label 1 image").click()
+    expect(page.locator("#position")).to_have_text("1 of 1")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("Choose a class")
+    page.keyboard.type("896")
+    page.keyboard.type("6")
+    expect(page.locator("[aria-pressed=true] span")).to_have_text(["other", "edema", "short tail"])
+    snap(page, "label")
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="Back to Simulated larvae").click()
+    expect(page.get_by_text("edema, short tail")).to_be_visible()
+
+    page.get_by_role("button", name="Train a model").click()
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    page.get_by_role("link", name="Version 1").wait_for(timeout=180_000)
+    snap(page, "set")
+    page.get_by_role("link", name="Version 1").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Beats the baseline")
+    expect(page.locator(".confusion").first.locator("td.right")).to_have_text(["7", "19"])
+    page.locator(".finding summary").first.click()
+    snap(page, "model")
+
+    page.get_by_label("Name for the photos").fill("Plate 1")
+    page.get_by_role("button", name="Continue to the upload").click()
+    page.locator("#folder").set_input_files(write(tmp_path / "new", larvae({"dead": 3}, 200)))
+    expect(page.locator("#flash")).to_have_text("Added 3 images.")
+    settle(page)
+    page.get_by_role("link", name="Review 3 calls").click()
+    expect(page.locator("[aria-pressed=true] span")).to_have_text("dead")
+    snap(page, "review")
+    page.keyboard.type("2")
+    page.keyboard.press("Enter")
+    expect(page.locator("#position")).to_have_text("3 of 3")
+    page.get_by_role("link", name="Done").click()
+    expect(page.get_by_text("2 reviewed")).to_be_visible()
+    expect(page.locator(".tally td").first).to_have_text("2")
+    snap(page, "batch")
