@@ -7,7 +7,7 @@ from app import names
 from app.errors import InputError
 from app.imports import cells, headings
 from app.imports.reading import Layout, Question, Role, Unrecognised, choice
-from app.imports.table import Column, Table, day_headings, groups
+from app.imports.table import Column, Table, day_headings, flag, groups
 from app.wording import list_some
 
 TIMES = (Role.DAY, Role.DATE)
@@ -15,6 +15,7 @@ COUNTED = (Role.ALIVE, Role.DEAD, Role.CENSORED)
 NAMING = (Role.ASSAY, Role.REPEAT, Role.CONDITION, Role.PLATE)
 SINGLE = (Role.ALIVE, Role.DEAD, Role.START, Role.START_DATE, Role.WEIGHT, Role.STATUS)
 MOST_OFFERED = 6
+MOST_FATES = 20
 
 
 def assign_roles(table: Table) -> Layout:
@@ -62,11 +63,11 @@ def _drop(columns: Sequence[Column]) -> None:
 
 
 def _time(table: Table) -> Column | None:
+    has_counts = table.one(Role.ALIVE, Role.DEAD) is not None
+
     def rank(column: Column) -> tuple[bool, bool, int]:
-        is_plain = headings.key(column.heading) in ("day", "days") and table.one(
-            Role.ALIVE, Role.DEAD
-        )
-        return column.role is Role.DATE, not is_plain, headings.time_rank(column.heading)
+        is_of_counts = has_counts and headings.key(column.heading) in ("day", "days")
+        return column.role is Role.DATE, not is_of_counts, headings.time_rank(column.heading)
 
     return min(table.having(*TIMES), key=rank, default=None)
 
@@ -82,16 +83,15 @@ def _measure_column(table: Table) -> Column | None:
         if column.is_chosen:
             if column.role is Role.MEASURE:
                 return column
-        elif 1 < len(column.values) < 20 and all(map(headings.measure_of, column.values)):
+        elif 1 < len(column.values) < MOST_FATES and all(map(headings.measure_of, column.values)):
             return column
     return None
 
 
 def _layout(table: Table) -> Layout:
     time = _time(table)
-    if not (time and time.mostly(cells.is_time)) and day_headings(
-        [c.heading for c in table.columns]
-    ):
+    has_days_down = time and time.mostly(cells.is_time)
+    if not has_days_down and day_headings([column.heading for column in table.columns]):
         return Layout.DAY_COLUMNS
     if time is None:
         raise _ask_for_time(table)
@@ -115,7 +115,8 @@ def _layout(table: Table) -> Layout:
 
 
 def _holds_fates(column: Column) -> bool:
-    return all(map(headings.fate_of, column.values))
+    fates = set(map(headings.fate_of, column.values[:MOST_FATES]))
+    return "dead" in fates and None not in fates
 
 
 def _has_measures_side_by_side(table: Table, numbers: Sequence[Column]) -> bool:
@@ -144,24 +145,19 @@ def _long_layout(table: Table, time: Column) -> Layout:
         return Layout.WORMS
     if not all(column.is_flag for column in censored):
         return Layout.COUNTS
-    is_quiet = [
-        not any(map(_is_one, row)) for row in set(groups([dead, *censored], len(table.lines)))
-    ]
-    if censored and any(is_quiet):
+    marks = set(groups([dead, *censored], len(table.lines)))
+    has_quiet_rows = not all(any(map(flag, row)) for row in marks)
+    if censored and has_quiet_rows:
         return Layout.COUNTS
     if _repeats(table, time, table.having(*NAMING)):
         return Layout.WORMS
-    if not any(is_quiet) or is_plain(table):
+    if not has_quiet_rows or is_plain(table):
         return Layout.COUNTS
     raise Question(
         f'{table.name}: "{dead.label}" holds only 1 and 0. What is a row with 0?',
         choice("A worm that was censored", layout=Layout.WORMS),
         choice("A day with no death", layout=Layout.COUNTS),
     )
-
-
-def _is_one(cell: str) -> bool:
-    return cell.startswith("1")
 
 
 def is_plain(table: Table) -> bool:

@@ -20,7 +20,7 @@ from app.audit import service as audit
 from app.db import now
 from app.errors import ConflictError, InputError, NotFoundError, TooLargeError
 from app.imports.models import Import
-from app.imports.reader import read_table
+from app.imports.reader import collector_paused, read_table
 from app.imports.reading import Findings, Question, Reading, Remark
 from app.observations import service as observations
 from app.store import FileStore
@@ -157,6 +157,7 @@ def fitted(
         yield incoming
 
 
+@collector_paused()
 def confirm(
     db: Session,
     record: Import,

@@ -101,6 +101,9 @@ LAYOUTS = {
     "a legend": per_worm("line,age,Censor (1 = dead)", lambda n, d, e: f"{n},{d},{e}"),
     "alive flag": per_worm("line,lifespan,alive", lambda n, d, e: f"{n},{d},{1 - e}"),
     "letters": per_worm("line,days,how it ended", lambda n, d, e: f"{n},{d},{'CD'[e]}"),
+    "both flags": per_worm(
+        "line,day,dead,lost", lambda n, d, e: f"{n},{d},{e},{'no' if e else 'yes'}"
+    ),
     "marks": per_worm("line,lifespan,censored", lambda n, d, e: f"{n},{d},{'' if e else 'x'}"),
     "words": per_worm("type,age,what", lambda n, d, e: f"{n},{d},{'Died' if e else 'bagged'}"),
     "hours": per_worm("strain,Age at death (h),event", lambda n, d, e: f"{n},{24 * d},{e}"),
