@@ -1,4 +1,4 @@
-"""Limits on input, each set above what labs really bring. docs/limits.md lists them."""
+"""Limits on input, each set above what labs really bring. The docs list them."""
 
 MAX_PHOTO_BYTES = 200 * 1024 * 1024
 MAX_PHOTO_PIXELS = 110_000_000
@@ -20,11 +20,10 @@ MAX_NAME_LENGTH = 200
 MAX_PAIRS_ON_A_PAGE = 2000  # compared at once, over all trials; the command has no limit
 MAX_COX_CELLS = 2_000_000  # conditions times distinct ages, in one Cox model
 MAX_COX_TERMS = 500
-MAX_FIGURE_PANELS = 36
+MAX_FIGURE_PANELS = 72
 MAX_NOTE_LENGTH = 5000
 MAX_IMAGES_PER_SET = 20_000
 MAX_CLASSES = 30
 MAX_PHENOTYPES = 30
-MAX_FIGURE_PANELS = 72
 MAX_TRAINING_IMAGES = 5000
 MAX_LABEL_TABLE_BYTES = 10 * 1024 * 1024
