@@ -22,6 +22,7 @@ COMMANDS = {
     "preview": "cli.preview",
     "stats": "cli.stats",
     "plan": "cli.plan",
+    "dose-response": "cli.dose_response",
     "forecast": "cli.forecast",
     "backtest": "cli.backtest",
     "count": "cli.photos",
@@ -45,7 +46,8 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.modules:
             return super().get_command(ctx, cmd_name)
-        command: click.Command = getattr(import_module(self.modules[cmd_name]), cmd_name)
+        module = import_module(self.modules[cmd_name])
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
 
