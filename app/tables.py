@@ -14,7 +14,8 @@ import app.learning.models
 import app.notes.models
 import app.notifications.models
 import app.observations.models
-import app.statistics.models  # noqa: F401
+import app.statistics.models
+import app.zebrafish.models  # noqa: F401
 from app.db import Base
 
 metadata = Base.metadata

@@ -28,6 +28,7 @@ UPLOADS = {
     re.compile(r"/api/image-sets/\d+/images"): limits.MAX_PHOTO_BYTES,
     re.compile(r"/api/image-sets/\d+/table"): limits.MAX_LABEL_TABLE_BYTES,
     re.compile(r"/api/imports"): limits.MAX_TABLE_BYTES,
+    re.compile(r"/api/zebrafish/imports"): limits.MAX_DOSE_TABLE_BYTES,
 }
 MULTIPART_SLACK_BYTES = 64 * 1024
 

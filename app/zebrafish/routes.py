@@ -1,4 +1,4 @@
-from fastapi import APIRouter
+from app.zebrafish.api import api
+from app.zebrafish.pages import pages
 
-api = APIRouter()
-pages = APIRouter()
+__all__ = ["api", "pages"]

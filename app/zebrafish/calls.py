@@ -1,0 +1,59 @@
+"""From what a model or a person called a photo to the score of one embryo."""
+
+from collections.abc import Sequence
+
+from app.dose_response.records import Tally
+from app.learning.batches import CallState, StandingCall
+from app.learning.vocabulary import Vocabulary, spelling
+
+HATCHED_BY_HOURS = 72  # the age of the larvae for which the chorion was defined as a defect
+LIVING = ("other", "alive", "live", "hatched", "larva")
+
+
+def tally_of(
+    call: StandingCall, hours: float, words: Vocabulary, defects: Sequence[str]
+) -> Tally | None:
+    """None for no call, a failed one, or a class such as "blurred" that tells nothing of life."""
+    if call.state is not CallState.CALLED or call.class_name is None:
+        return None
+    named, as_spelt = spelling(call.class_name), {spelling(name): name for name in defects}
+    normal = words.normal or words.find("normal")
+    hatched = int(named != "chorion") if words.find("chorion") else None
+
+    def alive(malformed: bool | None, seen: dict[str, bool]) -> Tally:
+        """A normal larva has no defect, whatever the model of that defect says."""
+        if malformed is None:
+            return Tally(1, 0, hatched=hatched, from_photos=True)
+        counts = {
+            as_spelt.get(spelling(name), name): int(shown and malformed)
+            for name, shown in seen.items()
+        }
+        return Tally(1, 0, int(malformed), hatched, counts, from_photos=True)
+
+    by_class = {
+        name: name == call.class_name
+        for name in words.classes
+        if spelling(name) in as_spelt and (spelling(name) != "chorion" or hours >= HATCHED_BY_HOURS)
+    }
+    if named == "dead":
+        return Tally(1, 1, from_photos=True)
+    if named == "chorion" and hours < HATCHED_BY_HOURS:
+        return alive(None, {})
+    if named in ("normal", "malformed", "chorion", *as_spelt):
+        absent = {name: False for name in words.phenotypes if name != normal}
+        return alive(named != "normal", absent | by_class)
+    if named not in LIVING and call.class_name != words.phenotypes_of:
+        return None
+    # Judged by "normal" alone. By its defects, only the malformed could ever be known.
+    is_normal = call.phenotypes.get(normal or "")
+    seen = {name: shown for name, shown in call.phenotypes.items() if name != normal}
+    return alive(None if is_normal is None else not is_normal, by_class | seen)
+
+
+def in_words(call: StandingCall) -> str:
+    if call.state is CallState.CALLED:
+        present = [name for name, shown in call.phenotypes.items() if shown]
+        return ", ".join(present) or call.class_name or ""
+    if call.state is CallState.FAILED:
+        return f"No call: {call.problem}"
+    return "Waiting for its call" if call.state is CallState.PENDING else "No call yet"

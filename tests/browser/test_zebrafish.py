@@ -1,0 +1,85 @@
+from playwright.sync_api import expect
+
+from tests.browser.conftest import snap, traces
+
+DEAD, MALFORMED = [0, 1, 3, 9, 16, 20], [1, 2, 7, 8, 4, 0]
+
+
+def create(page, compound, concentrations, wells, embryos, guideline=False):
+    page.goto("/zebrafish")
+    page.get_by_role("link", name="New assay").click()
+    page.get_by_label("Compound", exact=True).fill(compound)
+    page.get_by_label("Unit").fill("mg/L")
+    page.get_by_label("Concentrations").fill(concentrations)
+    page.get_by_label("It follows OECD").set_checked(guideline)
+    page.get_by_label("Wells per group").fill(str(wells))
+    page.get_by_label("Embryos per well").fill(str(embryos))
+    snap(page, "fish-new")
+    page.get_by_role("button", name="Create assay").click()
+    expect(page.get_by_role("heading", name="No scores at")).to_be_visible()
+
+
+def test_counts_embryos_and_a_table_each_become_a_curve(page, tmp_path):
+    create(page, "<i>DCA</i>", "0.5, 1, 2, 4, 8", wells=1, embryos=20)
+    page.get_by_role("link", name="Score the wells").click()
+    for column, counts in (("Dead in", DEAD), ("Malformed in", MALFORMED)):
+        page.get_by_label(column).first.click()
+        page.keyboard.type("\n".join(map(str, counts)))
+    snap(page, "fish-counts")
+    page.get_by_role("button", name="Save scores").click()
+    expect(page.get_by_text("6 wells saved.")).to_be_visible()
+    page.get_by_role("link", name="Results").click()
+    assert traces(page)["Observed"]["y"] == [95, 85, 55, 20, 0]
+    assert traces(page, "malformation")["Controls"]["y"] == [5]
+    expect(page.locator("#survival .xtitle")).to_have_text("<i>DCA</i> (mg/L)")
+    typed = page.locator("#headlines").inner_text()
+    snap(page, "fish-results")
+
+    page.goto("/zebrafish/imports")
+    rows = zip([0, 0.5, 1, 2, 4, 8], DEAD, MALFORMED, strict=True)
+    table = "Dose (mg/L);Total;Lost cause;Abnormal\n" + "".join(
+        f"{c};20;{d};{m}\n" for c, d, m in rows
+    )
+    (tmp_path / "DCA.csv").write_text(table)
+    page.get_by_label("A CSV").set_input_files(tmp_path / "DCA.csv")
+    page.get_by_role("button", name="Preview").click()
+    page.get_by_label("Lost cause").select_option("dead")
+    page.get_by_label("Scored at").fill("96")
+    snap(page, "fish-preview")
+    page.get_by_role("button", name="Import as 1 assay").click()
+    expect(page.locator("#headlines")).to_have_text(typed, use_inner_text=True)
+
+    create(page, "Caffeine", "100 200", wells=20, embryos=1, guideline=True)
+    page.get_by_role("link", name="Score the wells").click()
+    page.get_by_label("Time").select_option(label="96 hpf")
+    expect(page.get_by_text("Embryos at 96 hpf")).to_be_visible()
+    page.wait_for_load_state()
+    page.get_by_role("button", name="plate 2, well A1 (").click()
+    page.keyboard.type("dd4")
+    page.keyboard.press("ArrowDown")
+    page.get_by_role("button", name="Dead", exact=True).click()
+    for name in ("The rest are normal", "All living hatched"):
+        for plate in (0, 1):
+            page.get_by_role("button", name=name).nth(plate).click()
+    page.get_by_role("button", name="Save scores").click()
+    expect(page.get_by_text("48 wells saved.")).to_be_visible()
+    expect(page.get_by_role("button", name="A3 (100 mg/L): edema, hatched")).to_be_visible()
+    expect(page.get_by_role("button", name="B3 (100 mg/L): dead")).to_be_visible()
+    snap(page, "fish-plates")
+    page.get_by_role("link", name="Settings").click()
+    page.get_by_label("Lowest oxygen").fill("61")
+    snap(page, "fish-settings")
+    page.get_by_role("button", name="Save settings").click()
+    expect(page.get_by_text("The settings are saved.")).to_be_visible()
+    page.get_by_role("link", name="Wells", exact=True).click()
+    snap(page, "fish-wells")
+    page.get_by_role("link", name="A1", exact=True).nth(1).click()
+    page.get_by_label("Reason to leave it out").fill("Damaged by the pipette")
+    page.get_by_role("button", name="Save the well").click()
+    expect(page.get_by_text("Excluded: Damaged")).to_be_visible()
+    page.get_by_role("link", name="Caffeine").click()
+    expect(page.locator(".banner", has_text="not valid under OECD")).to_be_visible()
+    expect(page.get_by_role("cell", name="2/19 (11%)")).to_be_visible()
+    snap(page, "fish-guideline")
+    page.goto("/zebrafish")
+    snap(page, "fish-list")
