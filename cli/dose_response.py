@@ -41,6 +41,7 @@ from cli.tables import read_limited
 @click.option(
     "--blanks", type=click.Choice(["zero", "unscored"]), help="What an empty count means."
 )
+@click.option("--other-words", type=click.Choice(["defects"]), help="What unknown phenotypes are.")
 @click.option("--details", is_flag=True, help="Add each compound's counts, defects and checks.")
 @click.option(
     "--figures",
@@ -55,6 +56,7 @@ def dose_response(
     sheet: str | None,
     column: tuple[str, ...],
     blanks: Any,
+    other_words: Any,
     details: bool,
     figures: Path | None,
     figure_format: str,
@@ -66,7 +68,9 @@ def dose_response(
     TABLE has the columns compound, concentration, n, dead and, optionally, malformed: the
     survivors with any defect. Controls have a concentration of 0.
     """
-    choices = Choices.model_construct(sheet=sheet, column=dict(map(_use, column)), blanks=blanks)
+    choices = Choices.model_construct(
+        sheet=sheet, column=dict(map(_use, column)), blanks=blanks, other_words=other_words
+    )
     experiments = read_table(read_limited(table), table.name, choices, seen := Seen())
     times = {when for one in experiments for when in one.scored_hours}
     if not times:

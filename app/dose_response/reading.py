@@ -30,7 +30,7 @@ from app.imports import headings
 from app.imports.table import flag, name_in
 from app.wording import list_some, plural
 
-MAY_BE_THOUSANDS = re.compile(r"\s*[1-9]\d{0,2},\d{3}(?!\d)")
+MAY_BE_THOUSANDS = re.compile(r"\s*[1-9]\d{0,2}[.,]\d{3}(?!\d)")
 
 
 class Dose(NamedTuple):
@@ -118,10 +118,9 @@ def _in_its_unit(sheet: Sheet, row: int, compound: _Compound, dose: Dose) -> flo
 
 def _doses(sheet: Sheet) -> Iterator[Dose]:
     table, column = sheet.table, sheet.having(Use.CONCENTRATION)[0]
-    with_commas = [cell for cell in column.values if "," in cell]
-    if with_commas and all(map(MAY_BE_THOUSANDS.match, with_commas)):
-        cause = f'"{with_commas[0]}" could be in thousands or have decimals. Write it with no comma'
-        raise table.error(column.cells.index(with_commas[0]), cause)
+    if unclear := _unclear_numbers(column.values):
+        cause = f'"{unclear[0]}" could be in thousands or have decimals. Use no thousands separator'
+        raise table.error(column.cells.index(unclear[0]), cause)
     marked = sheet.one(Use.CONTROL)
     roles = table.parsed(marked, _role) if marked else [None] * len(table.lines)
     parsed = table.parsed(column, _dose)
@@ -142,6 +141,13 @@ def _doses(sheet: Sheet) -> Iterator[Dose]:
             yield dose
         else:
             raise table.error(row, "there is no concentration. Give 0 for controls")
+
+
+def _unclear_numbers(cells: Sequence[str]) -> list[str]:
+    """1,200 is unclear unless the column has decimal commas, and 1.200 is unclear if it has."""
+    has_decimal_commas = any("," in cell and not MAY_BE_THOUSANDS.match(cell) for cell in cells)
+    mark = "." if has_decimal_commas else ","
+    return [cell for cell in cells if mark in cell and MAY_BE_THOUSANDS.match(cell)]
 
 
 def _dose(cell: str) -> Dose | None:

@@ -11,6 +11,7 @@ from app.dose_response.sheet import Choices, Sheet
 from app.errors import InputError, TooLargeError
 from app.imports import cells, headings
 from app.imports.table import Column, flag, name_in
+from app.wording import list_some
 
 COUNTED = (Use.N, Use.DEAD, Use.ALIVE, Use.MALFORMED, Use.UNEXAMINED, Use.HATCHED, Use.DEFECT)
 DEAD = re.compile(r"d|dead|death|died|coagulat\w+|noheartbeat|lackofheartbeat|nosomites|lethal")
@@ -43,13 +44,18 @@ class Scores:
         self._words = {one: table.parsed(one, _words) for one in sheet.having(Use.PHENOTYPE)}
         if self._words and not self.is_per_embryo and any(one.values for one in self._words):
             label = next(iter(self._words)).label
-            raise InputError(f"{table.name}: {label} is read only where a row is one embryo")
+            raise InputError(
+                f"{table.name}: {label} is read only where a row is one embryo. Ignore it"
+            )
         said = (word for rows in self._words.values() for row in set(rows) for word in row)
         self._worded = sorted(set(filter(_is_a_defect, said)))
         self.defects = list(dict.fromkeys([*self._defect_names.values(), *self._worded]))
+        if not choices.other_words:
+            self._refuse_other_words()
         if len(self.defects) > limits.MAX_DEFECTS:
             raise TooLargeError(f"{table.name} names more than {limits.MAX_DEFECTS} defects")
         self._settle_blanks(choices)
+        self._settle_blank_words(choices)
 
     def size(self, row: int) -> int:
         sizes = (self._count(Use.N, row, hours) or 0 for hours in self.headed_hours)
@@ -132,6 +138,40 @@ class Scores:
             hatched = int("hatched" in words)
         return Tally(1, 0, malformed, hatched, defects)
 
+    def _refuse_other_words(self) -> None:
+        """A misspelt "dead" must not become the defect of a living embryo."""
+        others = [word for word in self._worded if columns.use_of(word) is not Use.DEFECT]
+        for rows in self._words.values() if others else ():
+            for row, words in enumerate(rows):
+                if not set(others).isdisjoint(words):
+                    raise self.sheet.table.error(
+                        row,
+                        f"not known as a phenotype: {list_some(others, 8)}. Correct that, or say "
+                        "that other words are defects",
+                    )
+
+    def _settle_blank_words(self, choices: Choices) -> None:
+        """Some people write down only what is wrong."""
+        for column, rows in self._words.items() if self.is_per_embryo else ():
+            hours = self.sheet.hours_of(column) or self.headed_hours[-1]
+            empty = [
+                row
+                for row, words in enumerate(rows)
+                if not (words or self._count(Use.DEAD, row, hours))
+            ]
+            said = [word for words in set(rows) for word in words]
+            if choices.blanks == "zero":
+                for row in empty:
+                    rows[row] = ("normal",)
+            elif (
+                empty and said and not (choices.blanks or _says(NORMAL, said) or _says(ALIVE, said))
+            ):
+                raise self._ask_of_blanks(empty[0], column, "normal")
+
+    def _ask_of_blanks(self, row: int, column: Column, none: str) -> InputError:
+        cause = f"{column.label} is empty here, and is never {none}"
+        return self.sheet.table.error(row, f"{cause}. Say whether blanks are zero or unscored")
+
     def _settle_blanks(self, choices: Choices) -> None:
         """Some people leave a cell empty for none. A column with no zero in it may be theirs."""
         for column, counts in self._counts.items():
@@ -145,11 +185,7 @@ class Scores:
                 empty = (row for row, count in enumerate(counts) if count is None)
                 row = next((row for row in empty if self._may_be_none(use, row, hours)), None)
                 if row is not None and any(counts):
-                    raise self.sheet.table.error(
-                        row,
-                        f"{column.label} is empty here, and is never 0. Say whether blanks are "
-                        "zero or unscored",
-                    )
+                    raise self._ask_of_blanks(row, column, "0")
 
     def _may_be_none(self, use: Use, row: int, hours: Hours) -> bool:
         """An empty cell needs no explaining where there was nobody left to score."""
@@ -172,6 +208,8 @@ def _yes_or_no(cell: str) -> int | None:
 
 
 def _words(cell: str) -> tuple[str, ...]:
+    if headings.key(cell) == "none":
+        return ("normal",)
     if headings.is_blank(cell):
         return ()
     if cells.is_number(cell):

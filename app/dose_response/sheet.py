@@ -31,6 +31,9 @@ class Choices(Input):
     blanks: Literal["zero", "unscored"] | None = Field(
         default=None, description="What an empty count means. Asked if a column has no zeros."
     )
+    other_words: Literal["defects"] | None = Field(
+        default=None, description="What a phenotype is that is not recognised. Otherwise refused."
+    )
 
 
 @dataclass

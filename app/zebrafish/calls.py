@@ -4,10 +4,22 @@ from collections.abc import Sequence
 
 from app.dose_response.records import Tally
 from app.learning.batches import CallState, StandingCall
+from app.learning.models import ImageModel
 from app.learning.vocabulary import Vocabulary, spelling
 
 HATCHED_BY_HOURS = 72  # the age of the larvae for which the chorion was defined as a defect
 LIVING = ("other", "alive", "live", "hatched", "larva")
+
+
+def learned_by(model: ImageModel | None) -> Vocabulary:
+    """Only what it can say. A model that never saw a chorion does not know that a larva hatched."""
+    if model is None:
+        return Vocabulary()
+    words, learned = model.vocabulary, model.result.calls
+    classes, phenotypes = (
+        [name for name in some if name in learned] for some in (words.classes, words.phenotypes)
+    )
+    return words.model_copy(update={"classes": classes, "phenotypes": phenotypes})
 
 
 def tally_of(
@@ -17,12 +29,13 @@ def tally_of(
     if call.state is not CallState.CALLED or call.class_name is None:
         return None
     named, as_spelt = spelling(call.class_name), {spelling(name): name for name in defects}
-    normal = words.normal or words.find("normal")
+    normal = words.normal or words.find("normal") or "normal"
     hatched = int(named != "chorion") if words.find("chorion") else None
 
     def alive(malformed: bool | None, seen: dict[str, bool]) -> Tally:
         """A normal larva has no defect, whatever the model of that defect says."""
-        if malformed is None:
+        # A model that cannot tell the normal would leave only the malformed to be counted.
+        if malformed is None or not (call.reviewed or words.find(normal)):
             return Tally(1, 0, hatched=hatched, from_photos=True)
         counts = {
             as_spelt.get(spelling(name), name): int(shown and malformed)
@@ -44,8 +57,7 @@ def tally_of(
         return alive(named != "normal", absent | by_class)
     if named not in LIVING and call.class_name != words.phenotypes_of:
         return None
-    # Judged by "normal" alone. By its defects, only the malformed could ever be known.
-    is_normal = call.phenotypes.get(normal or "")
+    is_normal = call.phenotypes.get(normal)
     seen = {name: shown for name, shown in call.phenotypes.items() if name != normal}
     return alive(None if is_normal is None else not is_normal, by_class | seen)
 

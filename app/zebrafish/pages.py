@@ -6,6 +6,7 @@ from fastapi.responses import HTMLResponse
 from app.dose_response import tables
 from app.dose_response.columns import Use
 from app.dose_response.records import Role
+from app.learning import batches
 from app.schemas import Text
 from app.web.access import AssayFilter, CurrentLab, CurrentUser, Db, PageNumber, PathId
 from app.web.pages import render
@@ -106,10 +107,16 @@ def photos_page(
 @pages.get("/{assay_id}/photos/{image_id}")
 def photo_page(request: Request, assay: TheFishAssay, image_id: PathId, db: Db) -> HTMLResponse:
     image, filing = photos.load(db, assay, image_id)
-    call = photos.calls(db, assay).get(image_id)
+    call = photos.standing_calls(db, assay).get(image_id)
     said = calls.in_words(call) if call else "Set aside"
     return render(
-        request, "zebrafish/photo.html", assay=assay, image=image, filing=filing, call=said
+        request,
+        "zebrafish/photo.html",
+        assay=assay,
+        image=image,
+        filing=filing,
+        call=said,
+        review_path=batches.review_path(image.set_id) if call and photos.model(db, assay) else None,
     )
 
 

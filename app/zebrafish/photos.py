@@ -13,7 +13,7 @@ from app.errors import ConflictError, InputError, NotFoundError
 from app.learning import batches, images
 from app.learning.batches import CallState, StandingCall
 from app.learning.models import Image, ImageModel, ImageSet
-from app.zebrafish import naming, scores
+from app.zebrafish import calls, naming, scores
 from app.zebrafish.models import Filing, FishAssay, Score, Well
 
 
@@ -24,12 +24,12 @@ def filings(db: Session, assay: FishAssay) -> Sequence[Filing]:
     return db.scalars(query.order_by(Filing.well_id.is_not(None), Filing.image_id)).all()
 
 
-def calls(db: Session, assay: FishAssay) -> dict[int, StandingCall]:
+def standing_calls(db: Session, assay: FishAssay) -> dict[int, StandingCall]:
     return batches.standing_calls(db, assay.batch_id) if assay.batch_id else {}
 
 
 def pending(db: Session, assay: FishAssay) -> int:
-    return sum(call.state is CallState.PENDING for call in calls(db, assay).values())
+    return sum(call.state is CallState.PENDING for call in standing_calls(db, assay).values())
 
 
 def model(db: Session, assay: FishAssay) -> ImageModel | None:
@@ -38,8 +38,7 @@ def model(db: Session, assay: FishAssay) -> ImageModel | None:
 
 def usable_models(db: Session) -> list[ImageModel]:
     """Only a model that can tell the dead gives a count."""
-    usable = batches.usable_models(db)
-    return [one for one in usable if one.vocabulary.find("dead") in one.vocabulary.classes]
+    return [one for one in batches.usable_models(db) if calls.learned_by(one).find("dead")]
 
 
 def choose_model(db: Session, assay: FishAssay, model_id: int) -> None:

@@ -6,7 +6,6 @@ from sqlalchemy.orm import Session
 
 from app.dose_response.analysis import Analysis, analyse
 from app.dose_response.records import Experiment, Hours, Tally, WellRecord, defects_in
-from app.learning.presets import LARVAE
 from app.zebrafish import calls, photos, scores
 from app.zebrafish.models import FishAssay
 
@@ -52,8 +51,8 @@ def analysis(db: Session, assay: FishAssay, hours: float | None = None) -> Analy
 def _from_photos(db: Session, assay: FishAssay) -> dict[tuple[int, float], Tally]:
     if not assay.batch_id:
         return {}
-    model, called = photos.model(db, assay), photos.calls(db, assay)
-    words = model.vocabulary if model else LARVAE
+    model, called = photos.model(db, assay), photos.standing_calls(db, assay)
+    words = calls.learned_by(model)
     embryos: dict[tuple[int, float], list[Tally]] = defaultdict(list)
     for filing in photos.filings(db, assay):
         if filing.well_id and (call := called.get(filing.image_id)):
@@ -63,7 +62,7 @@ def _from_photos(db: Session, assay: FishAssay) -> dict[tuple[int, float], Tally
 
 
 def _origin(db: Session, assay: FishAssay, hours: Hours) -> list[str]:
-    model, called = photos.model(db, assay), photos.calls(db, assay)
+    model, called = photos.model(db, assay), photos.standing_calls(db, assay)
     filed = [one for one in photos.filings(db, assay) if one.well_id and one.hours == hours]
     made = [call for one in filed if (call := called.get(one.image_id)) and call.class_name]
     if not (made and model):

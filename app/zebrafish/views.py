@@ -14,7 +14,6 @@ from app.dose_response.plots import Panel, Series
 from app.dose_response.records import Tally
 from app.errors import InputError
 from app.learning import batches, images
-from app.learning.presets import LARVAE
 from app.reports.charts import CURVE_PX
 from app.reports.curves import COLOURS
 from app.zebrafish import calls, imports, photos, results, scores
@@ -143,10 +142,10 @@ def _columns(cells: list[Cell]) -> int:
 
 
 def gallery(db: Session, assay: FishAssay, page: int) -> Json:
-    filings, called = photos.filings(db, assay), photos.calls(db, assay)
+    filings, called = photos.filings(db, assay), photos.standing_calls(db, assay)
     model, wells = photos.model(db, assay), {well.id: well for well in assay.wells}
     named = {one.id: one for one in images.of_set(db, assay.batch_id)} if assay.batch_id else {}
-    words = model.vocabulary if model else LARVAE
+    words = calls.learned_by(model)
     tiles = [
         {
             "image": named[one.image_id],

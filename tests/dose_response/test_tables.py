@@ -96,6 +96,9 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_counts(compounds, tmp_pa
         (PLAIN.replace(",n,", ",size,"), "need a column n"),
         (PLAIN.replace("20,0,0", "20,,0"), "line 2: dead is empty here, and is never 0"),
         (PLAIN.splitlines()[0], "no rows"),
+        (LAYOUTS["semicolons"].replace("X;8;", "X;8.000;"), "could be in thousands"),
+        (LAYOUTS["words"].replace("Dead", "Daed", 1), "line 22: not known as a phenotype: daed"),
+        (LAYOUTS["words"].replace("Normal", ""), "phenotype is empty here, and is never normal"),
         (LAYOUTS["flags"].replace("A1,", "A0,"), "well A0 is also on line 2"),
         (LAYOUTS["times in rows"].replace("dpf", "site"), '"site" may tell different tests apart'),
         (LAYOUTS["times in rows"].replace("4,20,9,8", "4,20,3,8"), "4 dead at 24 h but 3 at 96 h"),
@@ -118,6 +121,13 @@ def test_a_blank_is_not_a_zero_unless_it_is_said_to_be(compounds):
         "The EC50 leaves out 11 survivors not examined for defects.",
     ]
     assert compounds(blank, "--blanks", "zero")["X"]["doses"][2]["dead"] == {"count": 0, "of": 20}
+
+
+def test_a_lab_can_name_its_own_defects_and_leave_the_normal_blank(compounds):
+    own = LAYOUTS["words"].replace("Edema", "Small eyes").replace("Normal", "")
+    found = compounds(own, "--other-words", "defects", "--blanks", "zero")["X"]
+    assert found["ec50"] == compounds(PLAIN)["X"]["ec50"]
+    assert found["doses"][2]["defects"] == {"small eyes": {"count": 7, "of": 17}}
 
 
 def test_a_column_and_a_time_can_be_chosen(compounds):
