@@ -110,7 +110,7 @@ def hours_in(heading: str) -> float | None:
 
 def defect_in(heading: str) -> str:
     if heading.casefold().startswith(DEFECT_PREFIX):
-        return heading[len(DEFECT_PREFIX) :]
+        return heading[len(DEFECT_PREFIX) :][: limits.MAX_NAME_LENGTH]
     return names.tidy(_TIME.sub("", heading).replace("_", " ").replace("()", "")).lower()
 
 

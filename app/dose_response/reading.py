@@ -125,7 +125,10 @@ def _doses(sheet: Sheet) -> Iterator[Dose]:
     roles = table.parsed(marked, _role) if marked else [None] * len(table.lines)
     parsed = table.parsed(column, _dose)
     units, compounds = _names(sheet, Use.UNIT), _names(sheet, Use.COMPOUND)
-    by_name = {name: columns.control_of(name) for name in set(compounds)}
+    tested = {
+        name for name, dose in zip(compounds, parsed, strict=True) if dose and dose.concentration
+    }
+    by_name = {name: columns.control_of(name) for name in set(compounds) - tested}
     for row, (dose, role, unit, name) in enumerate(
         zip(parsed, roles, units, compounds, strict=True)
     ):
@@ -135,8 +138,8 @@ def _doses(sheet: Sheet) -> Iterator[Dose]:
             yield dose._replace(unit=dose.unit or unit or columns.unit_in(column.heading))
         elif dose and dose.role is not Role.NEGATIVE:
             yield dose
-        elif by_name[name] not in (None, Role.TREATED):
-            yield Dose(by_name[name] or Role.NEGATIVE)
+        elif (named_role := by_name.get(name)) not in (None, Role.TREATED):
+            yield Dose(named_role)
         elif dose:
             yield dose
         else:
@@ -170,10 +173,7 @@ def _role(cell: str) -> Role | None:
 class _Wells:
     def __init__(self, sheet: Sheet, scores: Scores) -> None:
         self.table, self.scores, self.blank_rows = sheet.table, scores, 0
-        self.embryos, self.placed = (
-            _names(sheet, Use.EMBRYO),
-            sheet.table.worms(sheet.one(Use.PLACED)),
-        )
+        self.embryos = _names(sheet, Use.EMBRYO)
         self.excluded = [
             "" if headings.is_blank(text) or flag(text) is False else text
             for text in _names(sheet, Use.EXCLUDED)
@@ -193,7 +193,7 @@ class _Wells:
             if len(rows) > max(told_apart, 1):
                 cause = f"well {place[1]} is also on line {self.table.lines[rows[0]]}"
                 raise self.table.error(rows[-1], f"{cause}. Give each its plate, time or embryo")
-            size = max(size, sum(self.placed[row] or self.scores.size(row) for row in rows))
+            size = max(size, sum(map(self.scores.size, rows)))
             for headed in self.scores.headed_hours:
                 looks = [tally for row in rows if (tally := self.scores.tally(row, headed))]
                 self.blank_rows += len(rows) - len(looks)

@@ -25,7 +25,8 @@ class Scores:
     def __init__(self, sheet: Sheet, choices: Choices) -> None:
         self.sheet, table = sheet, sheet.table
         has = set(sheet.uses.values())
-        self.is_per_embryo = Use.N not in has and not {Use.DEAD, Use.ALIVE} <= has
+        self.placed = table.worms(sheet.one(Use.PLACED))
+        self.is_per_embryo = not has & {Use.N, Use.PLACED} and not {Use.DEAD, Use.ALIVE} <= has
         headed = {sheet.hours_of(column) for column in sheet.uses} - {None}
         self.headed_hours: list[Hours] = [*sorted(filter(None, headed))] or [None]
         if headed and Use.HOURS in has:
@@ -59,7 +60,7 @@ class Scores:
 
     def size(self, row: int) -> int:
         sizes = (self._count(Use.N, row, hours) or 0 for hours in self.headed_hours)
-        return 1 if self.is_per_embryo else max(sizes)
+        return 1 if self.is_per_embryo else self.placed[row] or max(sizes)
 
     def tally(self, row: int, hours: Hours) -> Tally | None:
         try:
@@ -93,7 +94,7 @@ class Scores:
             if n not in (None, dead + alive):
                 raise InputError(f"{dead} dead and {alive} alive do not make {n}")
             n = dead + alive
-        if n is None:
+        if n is None and (n := self.placed[row]) is None:
             raise InputError("there is no n, the number of embryos")
         if (alive or 0) > n:
             raise InputError(f"{alive} alive is more than the {n} embryos")

@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
-from tests.browser.conftest import snap, traces
+from tests.browser.conftest import settle, snap, traces
+from tests.drawn import larva, larvae, write
 
 DEAD, MALFORMED = [0, 1, 3, 9, 16, 20], [1, 2, 7, 8, 4, 0]
 
@@ -83,3 +84,39 @@ def test_counts_embryos_and_a_table_each_become_a_curve(page, tmp_path):
     snap(page, "fish-guideline")
     page.goto("/zebrafish")
     snap(page, "fish-list")
+
+
+def test_labelled_images_become_a_model_photos_become_calls_and_calls_a_curve(page, tmp_path):
+    page.goto("/models")
+    page.get_by_label("Name", exact=True).fill("Simulated larvae")
+    page.get_by_role("button", name="Create the set").click()
+    labelled = larvae({"dead": 8, "normal": 10, "short tail": 10})
+    page.locator("#folder").set_input_files(write(tmp_path / "set", labelled))
+    expect(page.locator("#flash")).to_have_text("Added 28 images.")
+    page.get_by_text("Options").click()
+    page.get_by_label("Also try the pretrained").uncheck()
+    page.get_by_role("button", name="Train a model").click()
+    page.get_by_role("link", name="Version 1").wait_for(timeout=180_000)
+
+    create(page, "Simulated", "1, 2, 4, 8", wells=1, embryos=6)
+    page.get_by_role("link", name="Add photos").click()
+    truth = {"control": (0, 0), "1": (0, 1), "2": (1, 2), "4": (3, 2), "8": (5, 1)}
+    photos = {}
+    for folder, (dead, malformed) in truth.items():
+        for words in (["dead"] * dead + ["short tail"] * malformed + ["normal"] * 6)[:6]:
+            photos[f"{folder}/{len(photos)}.png"] = larva(words, 100 + len(photos))
+    page.get_by_label("Choose a folder").set_input_files(write(tmp_path / "new", photos))
+    expect(page.get_by_text("want of a well or a call: 30 photos")).to_be_visible()
+    page.get_by_role("button", name="Call the photos").click()
+    expect(page.locator(".larvae strong", has_text="dead")).to_have_count(9)
+    settle(page)
+    snap(page, "fish-photos")
+
+    page.get_by_role("link", name="Results").click()
+    drawn = traces(page)
+    assert drawn["Observed"]["y"] == [100, 83.33, 50, 16.67]
+    assert drawn["Fit"]["y"][0] > 90 > 20 > drawn["Fit"]["y"][-1] and "95% band" in drawn
+    assert 3.5 < drawn["Half"]["x"][0] < 4.5
+    assert traces(page, "malformation")["Observed"]["y"] == [16.67, 40, 66.67, 100]
+    expect(page.get_by_text("30 photos were called by the model Simulated larvae")).to_be_visible()
+    snap(page, "fish-called")
