@@ -20,8 +20,9 @@ def draw(panels: Sequence[Panel], title: str, suffix: str) -> bytes:
         width, height = PANEL_INCHES
         figure = Figure(figsize=(width * len(panels), height + 0.3), layout="constrained")
         figure.suptitle(title, x=0.01, ha="left", fontsize="medium")
-        for at, panel in enumerate(panels, 1):
-            _draw_panel(figure.add_subplot(1, len(panels), at), panel)
+        (row,) = figure.subplots(1, len(panels), sharex=True, squeeze=False)
+        for axes, panel in zip(row, panels, strict=True):
+            _draw_panel(axes, panel)
         figure.savefig(file := BytesIO(), format=suffix, dpi=DOTS_PER_INCH)
     return file.getvalue()
 

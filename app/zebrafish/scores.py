@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 
-from sqlalchemy import func, select
+from sqlalchemy import func, insert, select
 from sqlalchemy.orm import Session
 
 from app.accounts.models import User
@@ -94,17 +93,13 @@ def changes(assay: FishAssay, stands: Standing, entries: Sequence[Entry]) -> lis
 
 
 def store(db: Session, entries: Iterable[Entry], user: User, import_id: int | None = None) -> None:
-    db.add_all(
-        Score(
-            well_id=well.id,
-            hours=hours,
-            counts=asdict(tally) if tally else None,
-            user_id=user.id,
-            import_id=import_id,
-        )
+    origin = {"user_id": user.id, "import_id": import_id}
+    rows = [
+        {"well_id": well.id, "hours": hours, "counts": vars(tally) if tally else None, **origin}
         for well, hours, tally in entries
-    )
-    db.flush()
+    ]
+    if rows:
+        db.execute(insert(Score), rows)
 
 
 def in_words(tally: Tally | None) -> str:
