@@ -1,14 +1,16 @@
 from playwright.sync_api import expect
 
-from tests.browser.conftest import create_assay, snap
+from tests.browser.conftest import snap
 from tests.samples import encode
 from tests.server import wait_until
+from tests.test_installed import ASSAY
 from workers.counting.simulate import draw_plate_series
 
 
 def test_an_admin_retries_a_failed_job_and_tests_the_mail(page, server, mailbox):
-    create_assay(page, "Trial", "N2", plates=1, worms=3)
     api, ((_, grey),) = server.api(), draw_plate_series([30, 30, 30], [1], seed=3)
+    conditions = [{"name": "N2", "plates": [{"label": "1", "worms": 3}]}]
+    api.post("/api/assays", json=ASSAY | {"conditions": conditions}).raise_for_status()
     photo = {"data": {"day": 1}, "files": {"file": ("day1.png", encode(grey))}}
     api.post("/api/plates/1/photos", **photo).raise_for_status()
     (original,) = server.data_dir.glob("originals/*/*")
