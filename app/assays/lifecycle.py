@@ -59,7 +59,7 @@ def set_key_holder(db: Session, assay: Assay, holder_id: int | None, user: User)
     if holder and (not holder.active or holder.role is Role.READ_ONLY):
         raise InputError(f"{holder.name} cannot edit assays, and so could never end the blinding")
     if holder is None:
-        change = "ended the blinding"
+        change, assay.was_unblinded = "ended the blinding", True
     else:
         change = f"{'gave' if assay.blind else 'made it blind, and gave'} the key to {holder.name}"
         assays.set_following(db, assay, holder, True)  # nobody else can be told to halt

@@ -6,9 +6,12 @@ from typing import Self
 from pydantic import BaseModel, Field, model_validator
 from sqlalchemy.orm import Session
 
+from app.accounts.models import User
 from app.assays.models import Plate
+from app.assays.permissions import is_blinded
 from app.audit import service as audit
 from app.captures import service as captures
+from app.errors import ForbiddenError
 from app.observations import service as observations
 from app.observations import standing
 from app.schemas import Day, Input, Name, ShownDay
@@ -56,8 +59,10 @@ def preview(db: Session, plate: Plate, from_day: float | None) -> LossPreview:
     )
 
 
-def set_loss(db: Session, plate: Plate, loss: LossIn | None) -> None:
+def set_loss(db: Session, plate: Plate, loss: LossIn | None, user: User) -> None:
     """No count is touched, so that None brings everything back."""
+    if plate.loss_reason and is_blinded(plate.condition.assay, user):  # who cannot see the reason
+        raise ForbiddenError("While the assay is blind, only its key holder can change a loss")
     plate.excluded = bool(loss and loss.excluded)
     plate.censored_from_day = loss.censored_from_day if loss else None
     plate.loss_reason = loss.reason if loss else ""

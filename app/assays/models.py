@@ -51,6 +51,7 @@ class Assay(Record):
     study_id: Mapped[int | None] = mapped_column(ForeignKey("studies.id"), index=True)
     # While set, the assay is blind: only this person sees which plate is which.
     key_holder_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    was_unblinded: Mapped[bool] = mapped_column(default=False)  # so its codes hide nothing now
     scoring_weekdays: Mapped[list[int]] = mapped_column(JSON, default=list)  # Monday is 0
     scoring_days: Mapped[list[int]] = mapped_column(JSON, default=list)
     dead_reasons: Mapped[list[str]] = mapped_column(JSON, default=list)  # of CensorReason

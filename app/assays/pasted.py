@@ -15,8 +15,8 @@ SOURCE = "The pasted table"
 HEADINGS = {
     "name": r"(condition|group|sample)s?(name)?|name",
     "strain": r"strains?|genotype",
-    "treatment": r"treatment|compound|drug|rnai|bacteria|food|diet|(dose|conc|concentration).*",
-    "plates": r"(n|no|num|number)?(of)?plates",
+    "treatment": r"treatment|compound|drug|rnai|bacteria|food|diet|units?|(dose|conc).*",
+    "plates": r"(n|no|num|number)?(of)?(plates|replicates)",
     "label": r"plate(label|id|name|no|number)?",
     "worms": r"n|(n|no|num|number|starting)?(of)?(worms|animals)(perplate|plate)?",
     "is_control": r"(is)?control",
@@ -50,11 +50,13 @@ def read_conditions(text: str) -> Pasted:
     header, meanings = _header(grid)
     headings = grid.row(header) if header >= 0 else [""]
     conditions: dict[str, PastedCondition] = {}
+    fields: dict[str, str] = defaultdict(str)
     for at in range(header + 1, len(grid.lines)):
         try:
             if grid.widths[at] > grid.widths[max(header, 0)] and grid.row(at)[-1].strip():
                 raise InputError("it has more cells than the header")
-            _add_row(conditions, _fields(grid.row(at), meanings, headings))
+            fields = _under(fields, _fields(grid.row(at), meanings, headings))
+            _add_row(conditions, fields)
         except InputError as error:
             raise type(error)(f"{SOURCE}, line {grid.lines[at]}: {error}") from None
     if not conditions:
@@ -115,6 +117,15 @@ def _fields(row: list[str], meanings: list[str | None], headings: list[str]) -> 
         if meaning and text:
             parts[meaning].append(f"{text} {unit[1]}" if unit and cells.is_number(text) else text)
     return defaultdict(str, {field: " ".join(texts) for field, texts in parts.items()})
+
+
+def _under(above: dict[str, str], fields: dict[str, str]) -> dict[str, str]:
+    """Merged cells leave the rows below them blank. The form shows what that was taken to mean."""
+    if fields["label"] and not any(fields[field] for field in NAMING):
+        fields.update({field: above[field] for field in NAMING})
+    elif fields["treatment"] and not (fields["strain"] or fields["name"]):
+        fields["strain"] = above["strain"]
+    return fields
 
 
 def _add_row(conditions: dict[str, PastedCondition], fields: dict[str, str]) -> None:

@@ -24,6 +24,11 @@ def is_blinded(assay: Assay, user: User) -> bool:
     return assay.key_holder_id not in (None, user.id)
 
 
+def scores_blind(assay: Assay, user: User) -> bool:
+    """What the methods may claim: once the key has been shown, blinding again is no cure."""
+    return is_blinded(assay, user) and not assay.was_unblinded
+
+
 def load_for(db: Session, user: User, assay_id: int, *, for_writing: bool = False) -> Assay:
     """The assay with its conditions and plates, if this person may see them, or change them."""
     assay = assays.load(db, assay_id, for_writing=for_writing)

@@ -89,7 +89,7 @@ def confirm_coded_count(plate: CodedPlate, day: PathDay, db: Db, user: CurrentUs
 def move_day(assay: CodedAssay, day: PathDay, move: MoveIn, db: Db, user: CurrentUser) -> None:
     """Move every typed count of a day that was entered wrongly, or none."""
     permissions.check_unlocked(assay)
-    observations.move_visit(db, views.in_bench_order(assay), day, move.to_day, user)
+    bench.move_day(db, assay, day, move.to_day, user)
 
 
 @api.put("/codes/{code}/transfers/{day}", status_code=204)
@@ -126,13 +126,13 @@ def preview_loss(plate: CodedPlate, db: Db, censored_from_day: QueryDay = None) 
 
 
 @api.put("/codes/{code}/loss", status_code=204)
-def lose_plate(plate: CodedPlate, loss: LossIn, db: Db) -> None:
-    losses.set_loss(db, plate, loss)
+def lose_plate(plate: CodedPlate, loss: LossIn, db: Db, user: CurrentUser) -> None:
+    losses.set_loss(db, plate, loss, user)
 
 
 @api.delete("/codes/{code}/loss", status_code=204)
-def bring_plate_back(plate: CodedPlate, db: Db) -> None:
-    losses.set_loss(db, plate, None)
+def bring_plate_back(plate: CodedPlate, db: Db, user: CurrentUser) -> None:
+    losses.set_loss(db, plate, None, user)
 
 
 @api.post("/bench/{assay_id}/photos", status_code=202)

@@ -4,7 +4,8 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from app.accounts.models import User
-from app.assays.models import Plate
+from app.assays.models import Assay, Plate
+from app.bench.views import in_bench_order
 from app.notes import service as notes
 from app.observations import service as observations
 from app.observations import standing
@@ -36,3 +37,13 @@ def enter(db: Session, plate: Plate, day: float, entry: EntryIn, user: User) -> 
 def withdraw(db: Session, plate: Plate, day: float, seen: int, user: User) -> None:
     if standing.typed(db, [plate], day):
         observations.retract(db, plate, day, user, seen)
+
+
+def move_day(db: Session, assay: Assay, day: float, to_day: float, user: User) -> None:
+    """A transfer noted with a count goes with it."""
+    plates = observations.move_visit(db, in_bench_order(assay), day, to_day, user)
+    transfers = notes.transfer_days(db, [plate.id for plate in plates])
+    for plate in plates:
+        if int(day) in transfers[plate.id] and int(day) != int(to_day):
+            notes.set_transfer(db, plate, int(day), False)
+            notes.set_transfer(db, plate, int(to_day), True)

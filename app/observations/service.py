@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from app.accounts.models import User
 from app.assays import service as assays
 from app.assays.models import Plate
-from app.assays.permissions import is_blinded
+from app.assays.permissions import scores_blind
 from app.assays.schedule import next_visit_day
 from app.audit import service as audit
 from app.captures.models import Capture
@@ -36,7 +36,7 @@ def record(
         _refuse_unseen(db, plate, stood.get((plate.id, day)), tally.replaces)
     assay = next(iter(tallies)).condition.assay
     counts = {plate: [tally.count(day)] for plate, tally in tallies.items()}
-    ledgers = record_many(db, counts, scored_by.id, blind=is_blinded(assay, scored_by))
+    ledgers = record_many(db, counts, scored_by.id, blind=scores_blind(assay, scored_by))
     verb = "corrected" if stood else "counted"
     audit.record(db, f"{verb} day {day:g} of {list_some([one.title for one in tallies])}", assay)
     return ledgers
@@ -121,7 +121,7 @@ def refuse_past_the_end(plate: Plate, day: float) -> None:
 
 def confirm(db: Session, plate: Plate, day: float, user: User) -> None:
     assay, count = plate.condition.assay, replace(_hand_count(db, plate, day), confirmed=True)
-    record_many(db, {plate: [count]}, user.id, blind=is_blinded(assay, user))
+    record_many(db, {plate: [count]}, user.id, blind=scores_blind(assay, user))
     audit.record(db, f"confirmed day {day:g} of {plate.title}", assay)
 
 
@@ -133,21 +133,26 @@ def retract(db: Session, plate: Plate, day: float, user: User, seen: int | None 
     audit.record(db, f"removed day {day:g} of {plate.title}", plate.condition.assay)
 
 
-def move_visit(db: Session, plates: Sequence[Plate], day: float, to_day: float, user: User) -> None:
-    """Give the typed counts of a day, which was entered wrongly, to the right one."""
-    moved = {plate_id: row for (plate_id, _), row in standing.typed(db, plates, day).items()}
-    if not moved:
+def move_visit(
+    db: Session, plates: Sequence[Plate], day: float, to_day: float, user: User
+) -> list[Plate]:
+    """Give a day's typed counts, each still by whoever made it, to another. Returns the plates."""
+    moved = standing.typed(db, plates, day)
+    plates = [plate for plate in plates if (plate.id, day) in moved]
+    if not plates:
         raise NotFoundError(f"No plate has a typed count on day {day:g}")
-    plates = [plate for plate in plates if plate.id in moved]
     taken = standing.typed(db, plates, to_day)
+    by_origin: dict[tuple[int | None, int | None, bool], dict[Plate, list[Count]]] = {}
     for plate in plates:
         if (plate.id, to_day) in taken:
             raise ConflictError(f"{plate.bench_title} already has a count for day {to_day:g}")
-    counts = {plate: [replace(_hand_count(db, plate, day), day=to_day)] for plate in plates}
+        row, count = moved[plate.id, day], replace(_hand_count(db, plate, day), day=to_day)
+        by_origin.setdefault((row.user_id, row.import_id, row.blind), {})[plate] = [count]
     db.add_all(_retraction(plate, day, user) for plate in plates)
-    db.flush()
-    record_many(db, counts, user.id, blind=all(row.blind for row in moved.values()))
+    for (user_id, import_id, blind), counts in by_origin.items():
+        record_many(db, counts, user_id, import_id, blind=blind)
     audit.record(db, f"moved the counts of day {day:g} to {to_day:g}", plates[0].condition.assay)
+    return plates
 
 
 def _retraction(plate: Plate, day: float, user: User) -> Observation:

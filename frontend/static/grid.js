@@ -147,7 +147,10 @@ $("#tools").onsubmit = (event) => event.preventDefault();
 $("#tools").onchange = ({ target }) => {
   tools.reason.hidden = tools.field.value !== "censored";
   if (target === tools.reason) return;
-  if (target === tools.added && target.value !== "" && target.reportValidity()) addedDays.add(target.valueAsNumber);
+  if (target === tools.added && target.value !== "" && target.reportValidity()) {
+    const day = target.valueAsNumber;
+    if (day < bench.today + 1 || confirm(`Today is day ${bench.today}. Add day ${day} all the same?`)) addedDays.add(day);
+  }
   tools.added.value = "";
   build();
 };

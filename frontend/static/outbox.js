@@ -5,9 +5,9 @@
 // the server refused stays, with `problem`, until its owner settles it.
 
 import { call } from "./api.js";
-import { $, element, plural } from "./page.js";
+import { $, element, plural, viewerId } from "./page.js";
 
-const PREFIX = `outbox ${$('meta[name="viewer"]').content} `;
+const PREFIX = `outbox ${viewerId} `;
 const RETRY_MS = 2000;
 const TIMEOUT_MS = 15000;
 

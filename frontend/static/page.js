@@ -4,6 +4,7 @@ export const $ = (selector, within = document) => within.querySelector(selector)
 export const $$ = (selector, within = document) => [...within.querySelectorAll(selector)];
 export const fromTemplate = (id) => $(`template#${id}`).content.firstElementChild.cloneNode(true);
 export const pageState = () => JSON.parse($("#state").textContent);
+export const viewerId = $('meta[name="viewer"]')?.content;
 export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 export function element(tag, properties) {

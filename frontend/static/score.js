@@ -2,22 +2,23 @@
 
 import { Bench, inWords, isOpen, sum } from "./bench.js";
 import * as outbox from "./outbox.js";
-import { $, $$, element, pageState, plural, showError } from "./page.js";
-import { offerExtras, showExtras } from "./score_extras.js";
+import { $, $$, element, pageState, plural, showError, viewerId } from "./page.js";
+import { hasUnsentNote, offerExtras, sendNote, showExtras } from "./score_extras.js";
 
 const { day, bench: state } = pageState();
 const bench = new Bench(state, onPlateChange);
 const [form, fields, transferred] = [$("#score"), $$("[data-worms]"), $("#transferred")];
-const [dead, ...censoredFields] = fields;
+const [dead, censoredFields, found] = [fields[0], fields.slice(1, -1), fields.at(-1)];
 const hasKeys = matchMedia("(hover: hover)").matches; // on a phone, focus would raise the keyboard
 const links = new Map();
 let plate; // the one in view
 let shown; // what its fields were filled from
 
 const worms = (field) => Number(field.value) || 0;
-const draftKey = () => `draft ${$('meta[name="viewer"]').content} ${plate.code} ${day}`;
+const draftKey = ({ code } = plate) => `draft ${viewerId} ${code} ${day}`;
 const typed = () => JSON.stringify([transferred.checked, ...fields.map((field) => field.value)]);
 const isEdited = () => typed() !== shown.typed;
+const isBlank = () => fields.every((field) => field.value === "");
 const visitOn = (one) => one.visits.find((visit) => visit.day === day);
 
 function before(one) {
@@ -27,6 +28,8 @@ function before(one) {
   return { alive: (last?.alive ?? one.start) - gone, when: last ? `on day ${last.day}` : "at the start" };
 }
 
+const isScorable = () => isOpen(plate, day) && ($("#early")?.checked ?? true);
+const remaining = () => before(plate).alive + worms(found) - worms(dead) - sum(censoredFields.map(worms));
 const needsScoring = (one) => isOpen(one, day) && before(one).alive > 0;
 const isToDo = (one) => needsScoring(one) && !bench.on(one, day).tally && !visitOn(one);
 
@@ -35,17 +38,18 @@ function fill() {
   const reasons = tally?.censored_by_reason ?? {};
   // A live count or a photo gives no deaths as such, so start from those that were booked.
   const booked = tally?.dead ?? (tally?.alive == null ? visitOn(plate)?.dead : Math.max(before(plate).alive - tally.alive - tally.censored, 0));
-  const values = { ...reasons, dead: booked, unexplained: (tally?.censored ?? 0) - sum(Object.values(reasons)) || undefined };
+  const rise = tally?.alive == null ? 0 : tally.alive + tally.dead + tally.censored - before(plate).alive;
+  const values = { ...reasons, dead: booked, found: rise > 0 ? rise : undefined, unexplained: (tally?.censored ?? 0) - sum(Object.values(reasons)) || undefined };
   for (const field of fields) field.value = values[field.dataset.worms] ?? "";
   transferred.checked = tally?.transferred ?? plate.transfers.includes(Math.floor(day));
-  shown = { replaces, typed: typed() };
+  shown = { replaces, typed: typed(), hasLiveCount: tally?.alive != null };
   const draft = JSON.parse(localStorage.getItem(draftKey()));
   if (draft) {
     const [isTransferred, ...texts] = JSON.parse(draft.typed);
     fields.forEach((field, at) => (field.value = texts[at]));
     [transferred.checked, shown.replaces] = [isTransferred, draft.replaces];
   }
-  if (censoredFields.some(worms)) $("#censoring").open = true;
+  if (fields.slice(1).some(worms)) $("#censoring").open = true;
 }
 
 function showPlate() {
@@ -55,27 +59,29 @@ function showPlate() {
   $("#title").textContent = plate.title;
   $("#before").textContent = [`${alive} alive ${when}.`, by && `${by}: ${inWords(tally ?? visitOn(plate))}.`, closed].filter(Boolean).join(" ");
   $("#trouble").replaceChildren(...bench.troubles(plate));
-  for (const control of $$("input, [data-step], #no-change, #save", form)) control.disabled = Boolean(closed);
+  for (const control of $$("input, [data-step], #no-change, #save", form)) control.disabled = !isScorable();
   showTotals();
   showExtras(plate, day);
 }
 
 function showTotals() {
-  const [gone, censored] = [sum(fields.map(worms)), sum(censoredFields.map(worms))];
-  const remaining = before(plate).alive - gone;
-  Object.assign($("#remaining"), { value: remaining, className: remaining < 0 ? "impossible" : "" });
-  $("#censored-total").textContent = censored ? `(${censored})` : "";
+  const censored = sum(censoredFields.map(worms));
+  Object.assign($("#remaining"), { value: remaining(), className: remaining() < 0 ? "impossible" : "" });
+  $("#censored-total").textContent = censored ? ` (${censored})` : "";
   // It must not wipe a number that was just typed, or one that someone saved.
-  $("#no-change").disabled = gone > 0 || !isOpen(plate, day);
+  $("#no-change").disabled = fields.some(worms) || !isScorable();
 }
 
 function showInList(one) {
   const { tally, state: mark } = bench.on(one, day);
   const rest = visitOn(one) ? "by photo" : needsScoring(one) ? "to do" : isOpen(one, day) ? "none left" : "closed";
   const words = { saved: `✓ ${inWords(tally)}`, waiting: `${inWords(tally)}, not saved yet`, trouble: "needs you" };
-  Object.assign(links.get(one), { className: mark }).lastChild.textContent = words[mark] ?? rest;
+  const unsaved = localStorage.getItem(draftKey(one)) ? "typed, not saved" : hasUnsentNote(one) && "note not saved";
+  Object.assign(links.get(one), { className: unsaved ? "trouble" : mark }).lastChild.textContent = unsaved || (words[mark] ?? rest);
   const scored = bench.plates.filter((each) => ["saved", "waiting"].includes(bench.on(each, day).state) || visitOn(each)).length;
   $("#progress").textContent = `${scored} of ${scored + bench.plates.filter(isToDo).length} scored`;
+  const unsettled = bench.plates.filter((each) => isToDo(each) || links.get(each).className === "trouble").length;
+  $("#done p").textContent = unsettled ? `The list still has ${plural(unsettled, "plate")} to see to.` : "Every plate is scored.";
 }
 
 function onPlateChange(changed) {
@@ -97,32 +103,41 @@ function open(next) {
   if (hasKeys) dead.select();
 }
 
-function step(by) {
-  const next = bench.plates[bench.plates.indexOf(plate) + by];
-  if (next) open(next);
+// As in a spreadsheet, leaving a plate saves what was typed for it.
+function goTo(next) {
+  if (!next || next === plate) return;
+  if (isEdited() && !isBlank() && !store()) return history.replaceState(null, "", `#${plate.code}`);
+  sendNote(bench, plate, day);
+  open(next);
 }
 
-function save() {
-  if (!form.reportValidity()) return;
-  if (fields.every((field) => field.value === "")) return showError(form, new Error("Type a number, or press No change"));
+const step = (by) => goTo(bench.plates[bench.plates.indexOf(plate) + by]);
+
+function store() {
+  if (!form.reportValidity()) return false;
   const reasons = censoredFields.filter((field) => worms(field) && field.dataset.worms !== "unexplained");
   const tally = {
+    // A worm found again is known only from the live count, which a correction must keep.
+    alive: worms(found) || shown.hasLiveCount ? Math.max(remaining(), 0) : null,
     dead: worms(dead),
     censored: sum(censoredFields.map(worms)),
     censored_by_reason: Object.fromEntries(reasons.map((field) => [field.dataset.worms, worms(field)])),
     transferred: transferred.checked,
   };
-  const [saved, { replaces }] = [plate, shown];
   localStorage.removeItem(draftKey());
   shown.typed = typed();
-  bench.enter(saved, day, tally, replaces);
-  $("#last").textContent = `${saved.title}: ${inWords(tally)}.`;
-  const at = bench.plates.indexOf(saved);
-  const next = bench.plates.slice(at + 1).find(isToDo);
-  const skipped = bench.plates.filter(isToDo).length;
+  bench.enter(plate, day, tally, shown.replaces);
+  $("#last").textContent = `${plate.title}: ${inWords(tally)}.`;
+  return true;
+}
+
+function save() {
+  if (isBlank()) return showError(form, new Error("Type a number, or press No change"));
+  if (!store()) return;
+  sendNote(bench, plate, day);
+  const next = bench.plates.slice(bench.plates.indexOf(plate) + 1).find(isToDo);
   $("#done").hidden = Boolean(next);
-  $("#done p").textContent = skipped ? `${plural(skipped, "plate")} earlier in the list still to do.` : "Every plate is scored.";
-  open(next ?? saved);
+  open(next ?? plate);
 }
 
 function noChange() {
@@ -136,6 +151,12 @@ function onEdit() {
   else localStorage.removeItem(draftKey());
   showError(form);
   showTotals();
+  showInList(plate);
+}
+
+function toFoundAgain() {
+  $("#censoring").open = true;
+  found.select();
 }
 
 function nextField() {
@@ -159,7 +180,7 @@ $("#no-change").onclick = noChange;
 $("#previous").onclick = () => step(-1);
 $("#next").onclick = () => step(1);
 
-const KEYS = { ".": noChange, ",": noChange, "*": nextField, "+": () => step(1), "-": () => step(-1) };
+const KEYS = { ".": noChange, ",": noChange, "*": nextField, "+": () => step(1), "/": () => step(-1), "-": toFoundAgain };
 document.addEventListener("keydown", (event) => {
   const isTypingElsewhere = event.target.matches("textarea, input") && !form.contains(event.target);
   if (isTypingElsewhere || event.ctrlKey || event.metaKey) return;
@@ -169,7 +190,9 @@ document.addEventListener("keydown", (event) => {
 });
 
 const inAddress = () => bench.plates.find((one) => `#${one.code}` === location.hash);
-addEventListener("hashchange", () => inAddress() && open(inAddress()));
+addEventListener("hashchange", () => goTo(inAddress()));
+addEventListener("beforeunload", (event) => (isEdited() || hasUnsentNote(plate)) && event.preventDefault());
+$("#early")?.addEventListener("change", showPlate);
 
 for (const one of bench.plates) {
   const link = $("#plates").appendChild(element("li")).appendChild(element("a", { href: `#${one.code}` }));

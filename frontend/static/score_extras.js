@@ -1,17 +1,35 @@
 // Notes and photos of the plate in view on the scoring page.
 
 import { call, fileBody } from "./api.js";
-import { $, element, plural, showError } from "./page.js";
+import { $, element, plural, showError, viewerId } from "./page.js";
 
-const drafts = new Map(); // unsent notes by plate, so that none lands on the next plate
-let shownCode;
+const text = $("#note textarea");
+const draftKey = ({ code }) => `note ${viewerId} ${code}`;
+const sending = new Set();
+
+export const hasUnsentNote = (plate) => !sending.has(plate) && Boolean(localStorage.getItem(draftKey(plate)));
+
+// A note stays in the browser until the server has it.
+export async function sendNote(bench, plate, day) {
+  if (!hasUnsentNote(plate)) return;
+  const draft = localStorage.getItem(draftKey(plate));
+  let fresh;
+  sending.add(plate);
+  showError($("#note"));
+  try {
+    fresh = await call("POST", `/api/codes/${plate.code}/notes`, { text: draft, day });
+    if (localStorage.getItem(draftKey(plate)) === draft) localStorage.removeItem(draftKey(plate));
+  } catch (error) {
+    showError($("#note"), new Error(`The note on ${plate.title} is kept there, unsaved. ${error.message}`));
+  }
+  sending.delete(plate);
+  // Only the notes, since a count saved meanwhile is newer than this answer.
+  bench.update(plate.code, fresh && { notes: fresh.notes });
+}
 
 export function showExtras(plate, day) {
-  const text = $("#note textarea");
-  if (plate.code !== shownCode) {
-    drafts.set(shownCode, text.value);
-    [shownCode, text.value] = [plate.code, drafts.get(plate.code) ?? ""];
-  }
+  const draft = localStorage.getItem(draftKey(plate)) ?? "";
+  if (text.value.trim() !== draft) text.value = draft;
   $("#loss").href = `/p/${plate.code}/loss${day ? `?day=${day}` : ""}`;
   $("#notes").replaceChildren(
     ...plate.notes.map((note) => {
@@ -24,18 +42,13 @@ export function showExtras(plate, day) {
 }
 
 export function offerExtras(bench, day, inView) {
-  $("#note").onsubmit = async (event) => {
+  text.oninput = () => {
+    if (text.value.trim()) localStorage.setItem(draftKey(inView()), text.value.trim());
+    else localStorage.removeItem(draftKey(inView()));
+  };
+  $("#note").onsubmit = (event) => {
     event.preventDefault();
-    const [{ code }, text] = [inView(), $("#note textarea")];
-    showError($("#note"));
-    try {
-      const fresh = await call("POST", `/api/codes/${code}/notes`, { text: text.value, day });
-      drafts.delete(code);
-      if (code === shownCode) text.value = "";
-      bench.update(code, fresh);
-    } catch (error) {
-      showError($("#note"), error);
-    }
+    sendNote(bench, inView(), day);
   };
 
   async function sendPhotos(input, code) {
@@ -53,5 +66,4 @@ export function offerExtras(bench, day, inView) {
   }
   $("#photo").onchange = ({ target }) => sendPhotos(target, inView().code);
   $("#labelled-photos").onchange = ({ target }) => sendPhotos(target, "");
-  addEventListener("beforeunload", (event) => $("#note textarea").value && event.preventDefault());
 }

@@ -66,6 +66,7 @@ def _extend_assays() -> None:
     with op.batch_alter_table("assays") as assays:
         assays.add_column(sa.Column("study_id", sa.Integer()))
         assays.add_column(sa.Column("key_holder_id", sa.Integer()))
+        assays.add_column(_filled("was_unblinded", sa.Boolean(), "0"))
         for name in ("scoring_weekdays", "scoring_days", "dead_reasons"):
             assays.add_column(_filled(name, sa.JSON(), "[]"))
         assays.add_column(sa.Column("finished_at", sa.DateTime()))

@@ -181,3 +181,20 @@ def test_conditions_are_pasted_into_a_new_assay(page, ben):
         (one["name"], one["is_control"], [plate["worms"] for plate in one["plates"]])
         for one in ben.get("/api/assays/1").json()["conditions"]
     ] == [("N2", True, [30, 30]), ("daf-2", False, [25])]
+
+
+def test_slips_at_the_bench_lose_nothing_and_land_on_no_other_plate(page, ben, codes):
+    ben.post("/api/plates/2/counts", json={"day": 4, "censored": 2, "censor_reason": "burrowed"})
+    page.goto("/assays/1/score?day=80")
+    expect(page.get_by_label("Newly dead")).to_be_disabled()
+    page.goto("/assays/1/score")
+    page.get_by_label("Note on this plate").fill("Mould at the edge")
+    page.get_by_label("Newly dead").fill("7")
+    page.keyboard.type("+-1\n")  # on without saving, and then a worm found again
+    expect(page.locator(".plate-states .saved")).to_have_count(2)
+    page.wait_for_function("() => !localStorage.length")
+    first, second = ben.get("/api/bench/1").json()["plates"][:2]
+    assert (first["visits"][0]["dead"], first["notes"][0]["text"]) == (7, "Mould at the edge")
+    assert [(one["censored"], one["alive"]) for one in second["visits"]] == [(1, 29), (0, 29)]
+    page.keyboard.type("/3\n")
+    expect(page.locator(".plate-states .saved").nth(1)).to_contain_text("26 alive, 3 dead")

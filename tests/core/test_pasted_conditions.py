@@ -61,3 +61,9 @@ def test_any_text_gives_named_conditions_or_a_cause(pieces):
         assert all(one.name for one in read_conditions("".join(pieces)).conditions)
     except InputError as error:
         assert "The pasted table" in str(error)
+
+
+def test_names_under_merged_cells_are_filled_down():
+    assert brief("condition,plate\nN2,A\n,B") == [("N2", False, [("A", None), ("B", None)])]
+    text = "strain,drug,dose,unit,replicates\nN2,DMSO,,,1\n,rapa,100,µM,1"
+    assert [name for name, _, _ in brief(text)] == ["N2 DMSO", "N2 rapa 100 µM"]

@@ -112,8 +112,8 @@ def test_a_condition_with_every_plate_excluded_has_no_results_and_no_error(ada, 
         ada.page(path)
 
 
-def test_a_visit_entered_under_the_wrong_day_moves_whole_or_not_at_all(ada, codes):
-    enter(ada, codes[0], 4, dead=2, censored_by_reason={"bagged": 1})
+def test_a_visit_entered_under_the_wrong_day_moves_whole_or_not_at_all(ada, ben, codes):
+    enter(ben, codes[0], 4, dead=2, censored_by_reason={"bagged": 1}, transferred=True)
     enter(ada, codes[1], 4, dead=0)
     enter(ada, codes[1], 6, dead=1)
     assert ada.refused("POST", "/bench/1/days/4/move", {"to_day": 6}).startswith("409")
@@ -123,6 +123,7 @@ def test_a_visit_entered_under_the_wrong_day_moves_whole_or_not_at_all(ada, code
         (5, {"bagged": 1})
     ]
     assert [one["day"] for one in second["entries"]] == [5, 6]
+    assert (first["entries"][0]["by"], first["transfers"]) == ("ben", [5])
 
 
 def test_plates_are_due_on_the_assays_own_days(ada):

@@ -151,6 +151,14 @@ def test_a_blinded_scorer_can_do_the_bench_work_and_is_refused_by_code(ada, ben,
     assert all(f"Plate {code[:3]}-" in one and "SECRET" not in one for one in refusals), refusals
     assert "(blind)" in ada.page("/plates/1")
 
+    ada.call("PUT", f"/codes/{code}/loss", {"excluded": True, "reason": "SECRET"})
+    assert ben.call("GET", f"/codes/{code}")["closed"] == "Excluded"
+    assert ben.refused("DELETE", f"/codes/{code}/loss").startswith("403")
+    ada.call("DELETE", f"/codes/{code}/loss")
+
     assert ben.refused("PUT", "/assays/1/blinding", {"key_holder_id": None}).startswith("403")
     ada.call("PUT", "/assays/1/blinding", {"key_holder_id": None})
     assert ben.call("GET", "/conditions/1")["name"] == "SECRET"
+    ada.call("PUT", "/assays/1/blinding", {"key_holder_id": 1})
+    ben.call("POST", f"/codes/{code}/counts/{day}/confirmation")
+    assert ada.page("/plates/1").count("(blind)") == 1  # he has seen the key since
