@@ -1,7 +1,7 @@
 FROM python:3.11-slim-bookworm
 
-# Torch's CPU build saves several gigabytes. The GPU worker is built with an empty TORCH_INDEX.
-ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
+# An index with torch's CPU build, which saves several gigabytes. The GPU worker is built without.
+ARG TORCH_INDEX=
 ENV PIP_NO_CACHE_DIR=1 PYTHONUNBUFFERED=1 WORMCAST_DATA_DIR=/data
 
 COPY constraints.txt /source/

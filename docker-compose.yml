@@ -1,7 +1,9 @@
 # A lab's server. docs/server.md says what goes in the file .env, which has no defaults for secrets.
 
 x-wormcast: &wormcast
-  build: .
+  build:
+    context: .
+    args: {TORCH_INDEX: "${TORCH_INDEX:-}"}
   init: true
   restart: unless-stopped
   cap_drop: [ALL]
@@ -46,9 +48,7 @@ services:
   gpu-worker:
     <<: *wormcast
     profiles: [gpu]
-    build:
-      context: .
-      args: {TORCH_INDEX: ""}
+    build: .
     command: [wormcast, worker, --queue, photos, --queue, training]
     deploy:
       resources:

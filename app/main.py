@@ -91,7 +91,11 @@ def create_app(lab: Lab) -> FastAPI:
 
     # FastAPI's own docs pages load from the internet and need no sign-in.
     app = FastAPI(
-        title="Wormcast", version=version("wormcast"), lifespan=lifespan, openapi_url=None
+        title="Wormcast",
+        version=version("wormcast"),
+        lifespan=lifespan,
+        openapi_url=None,
+        form_limits={"max_files": 4, "max_fields": 20},
     )
     app.state.lab, app.state.broker, app.state.throttle = lab, broker, SignInThrottle()
     app.add_middleware(Guards)

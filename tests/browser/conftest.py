@@ -61,7 +61,7 @@ def create_assay(page, name, strain, plates, worms):
     page.get_by_label("Assay name").fill(name)
     page.get_by_label("Date of day 0").fill("2026-11-02")
     page.get_by_label("Temperature").fill("20")
-    page.get_by_label("Strain").fill(strain)
+    page.get_by_role("textbox", name="Strain", exact=True).fill(strain)
     page.get_by_label("Plates", exact=True).fill(str(plates))
     page.get_by_label("Worms per plate").fill(str(worms))
     page.get_by_role("button", name="Create assay").click()
