@@ -26,6 +26,7 @@ MOST_PLATES_NAMED = 12
 MOST_CONDITIONS_NAMED = 30
 MOST_ROWS_AT_RISK = 8
 AT_RISK_ROW_PX = 20
+AT_RISK_LABEL = "<b>At risk</b>"
 CURVE_PX = 330
 
 
@@ -262,8 +263,9 @@ def _survival_figure(
     if not at_risk:
         return {"data": traces, "layout": layout}
     names = [name for *_, name in at_risk]
-    labels = {row: _text(_shortened(name, names)) for row, name in enumerate(names) if name}
-    labels[-1 if labels else 0] = "<b>At risk</b>"
+    labels = {row: _text(name) for row, name in enumerate(names) if name}
+    short_labels = [*(_text(_shortened(name, names)) for name in names if name), AT_RISK_LABEL]
+    labels[-1 if labels else 0] = AT_RISK_LABEL
     layout["yaxis2"] = {
         "domain": [0, table_px / plot_px],
         "range": [len(at_risk) - 0.5, -1.5],
@@ -293,4 +295,4 @@ def _survival_figure(
         }
         for row, (table, ink, _) in enumerate(at_risk)
     ]
-    return {"data": [*traces, *rows], "layout": layout}
+    return {"data": [*traces, *rows], "layout": layout, "short_labels": short_labels}

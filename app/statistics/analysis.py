@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -11,6 +11,7 @@ from typing import TypeVar
 from app import names
 from app.errors import InputError, TooLargeError
 from app.statistics.choices import Choices, Method, Pairs
+from app.statistics.phrases import each, listed
 from app.statistics.results import AcrossTrials, Age, ConditionResult, PairResult, Results, Trend
 from app.statistics.trials import Arm, Trial
 from app.survival import rank_tests
@@ -26,6 +27,7 @@ from app.survival.summary import (
     Pair,
     common_day,
     comparable,
+    ended_early,
     regroup,
 )
 from app.wording import list_some
@@ -163,19 +165,33 @@ class Analysis:
 
     @property
     def trials_cut_short(self) -> set[str]:
-        return {row.assay for row in self.conditions if row.cut_short}
+        """Those whose means end on a common day before the last death."""
+        return {
+            row.assay for row in self.conditions if row.cut_short and row.common_mean is not None
+        }
+
+    @cached_property
+    def age_words(self) -> dict[str, str]:
+        """By trial."""
+        return {trial.name: trial.age_words for trial in self.trials}
+
+    def day_zero_differs(self, assays: Iterable[str] | None = None) -> bool:
+        return len({self.age_words[name] for name in assays or self.age_words}) > 1
 
     @cached_property
     def conditions(self) -> list[ConditionResult]:
         rows = []
         for trial, contrasts in zip(self.trials, self.contrasts, strict=True):
-            arms = [arm.observed for arm in trial.arms]
-            if any(contrast.on_intervals for contrast in contrasts):
+            early = ended_early([arm.observed for arm in trial.arms])
+            places = [at for at, is_early in enumerate(early) if not is_early]
+            arms = [trial.arms[at].observed for at in places]
+            if any(early):
+                arms = comparable(arms)
+            elif any(contrast.on_intervals for contrast in contrasts):
                 arms = regroup(arms)
-            day = common_day(arms)
+            day, alike = common_day(arms), dict(zip(places, arms, strict=True))
             rows += [
-                _condition(trial, arm, alike, day)
-                for arm, alike in zip(trial.arms, arms, strict=True)
+                _condition(trial, arm, alike.get(at), day) for at, arm in enumerate(trial.arms)
             ]
         return rows
 
@@ -231,7 +247,8 @@ class Analysis:
 
     def _across_result(self, contrast: Contrast) -> AcrossTrials:
         test, chi2, p, by_plate = self._test(contrast)
-        change = _mean_change(contrast.pairs)
+        # A percentage of the days since the egg is not one of the days since adulthood.
+        change = None if self.day_zero_differs(contrast.assays) else _mean_change(contrast.pairs)
         percent, lower, upper = change.percent() if change else (None, None, None)
         return AcrossTrials(
             a=contrast.a,
@@ -262,7 +279,9 @@ class Analysis:
             raise InputError("A trend needs three or more different conditions, in order")
         scores = self.choices.trend_score or [float(at + 1) for at in range(len(order))]
         if len(scores) != len(order) or len(set(scores)) < 2:
-            raise InputError("Give one score for each condition of the trend, and not all the same")
+            raise InputError(
+                "Give one dose or score for each condition of the trend, and not all the same"
+            )
         # Doses in molar would make the variance too small to tell from none.
         span = max(scores) - min(scores)
         score_of = {name: score / span for name, score in zip(order, scores, strict=True)}
@@ -320,6 +339,20 @@ class Analysis:
         ]
         if doubted:
             notes.append(f"Doubtful counts of {list_some(doubted)} are left out until settled.")
+        return notes + self.differences
+
+    @cached_property
+    def differences(self) -> list[str]:
+        """Between the trials, in what their numbers mean."""
+        notes = []
+        if self.day_zero_differs():
+            notes.append(
+                f"The trials differ in day 0 ({each(self.age_words)}). Their ages cannot be set "
+                "side by side, and changes in mean are not averaged over different days 0."
+            )
+        rules = {trial.name: listed(trial.counted_as_dead) or "none" for trial in self.trials}
+        if len(set(rules.values())) > 1:
+            notes.append(f"The trials differ in which losses count as deaths ({each(rules)}).")
         return notes
 
     def title(self, trial: Trial, arm: Arm) -> str:
@@ -339,7 +372,7 @@ class Analysis:
         )
 
 
-def _condition(trial: Trial, arm: Arm, alike: Observed, day: float) -> ConditionResult:
+def _condition(trial: Trial, arm: Arm, alike: Observed | None, day: float) -> ConditionResult:
     observed = arm.observed
     table = observed.table
     curves = (table.survival, *survival_band(table))
@@ -348,7 +381,7 @@ def _condition(trial: Trial, arm: Arm, alike: Observed, day: float) -> Condition
         for percent in PERCENTS_DEAD
     }
     ages[100] = Age(None if observed.cut_short else age_at_mortality(table, 1), None, None)
-    mean, mean_se = alike.mean_up_to(day)
+    mean, mean_se = alike.mean_up_to(day) if alike else (None, None)
     return ConditionResult(
         **vars(observed.summary),
         assay=trial.name,
@@ -361,14 +394,16 @@ def _condition(trial: Trial, arm: Arm, alike: Observed, day: float) -> Condition
         common_day=day,
         common_mean=mean,
         common_mean_se=mean_se,
-        on_intervals=alike.regrouped is not None,
+        on_intervals=bool(alike and alike.regrouped),
     )
 
 
 def _mean_change(pairs: Sequence[Pair]) -> Change | None:
-    """Trials weigh by their deaths, as they do in the stratified test."""
+    """Trials weigh by their deaths up to the common day, as they do in the stratified test."""
     changes = [
-        (pair.change, pair.a.summary.dead + pair.b.summary.dead) for pair in pairs if pair.change
+        (pair.change, sum(table.dead_by(pair.common_day) for table in pair.tables))
+        for pair in pairs
+        if pair.change
     ]
     total = sum(deaths for _, deaths in changes)
     if not total:

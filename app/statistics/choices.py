@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from app import limits
 from app.schemas import Input, Text
@@ -72,11 +72,23 @@ class Choices(Input):
     gamma: float = Field(1, ge=0, le=10, description="Its weight on late deaths.")
     correction: Correction = Field(Correction.HOLM, description="For the number of comparisons.")
     trend: Names = Field([], description="Three or more conditions, in order, to test for trend.")
-    trend_score: list[Score] = Field([], description="Such as their doses. By default 1, 2, 3...")
+    trend_score: Annotated[list[Score], BeforeValidator(_without_blanks)] = Field(
+        [], description="Such as their doses. By default 1, 2, 3..."
+    )
     covariate: Names = Field(
         [], description="For a Cox model: condition, trial, or a trait such as strain."
     )
     interaction: bool = Field(False, description="Between the first two covariates.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_unused_steps(cls, given: object) -> object:
+        """A score left beside an empty picker must not pass to another condition."""
+        match given:
+            case {"trend": list(steps), "trend_score": list(scores)} if len(steps) == len(scores):
+                used = [score for step, score in zip(steps, scores, strict=True) if step != ""]
+                return {**given, "trend_score": used}
+        return given
 
     def name_of(self, method: Method) -> str:
         if method is Method.FLEMING_HARRINGTON:

@@ -7,6 +7,7 @@ from app.statistics.analysis import PERCENTS_DEAD, Analysis
 from app.statistics.details import RANK_METHODS
 from app.statistics.results import AcrossTrials, PairHazard, PairResult, RankTests, ShapeTests
 from app.statistics.tables import (
+    NOT_AVERAGED,
     NOT_REACHED,
     Table,
     change_cell,
@@ -54,7 +55,7 @@ def fits(analysis: Analysis) -> Table:
                 f"{rates.aic:.1f}",
             ]
         rows.append([trial_cell(analysis, row.assay), row.name, *weibull, *gompertz])
-    cut_short = bool(analysis.trials_cut_short)
+    cut_short = any(row.cut_short for row in analysis.conditions)
     return table(
         "Fitted curves",
         ["Trial", "Condition"],
@@ -107,7 +108,8 @@ def by_plate(analysis: Analysis) -> Table:
         cells = ["", "", p_value(None)]
         if test := row.by_plate:
             p = marked(p_value(test.p), row.on_intervals)
-            cells = [f"{test.plates_b} and {test.plates_a}", change_cell(test), p]
+            change = NOT_AVERAGED if tables.is_not_averaged(analysis, row) else change_cell(test)
+            cells = [f"{test.plates_b} and {test.plates_a}", change, p]
         rows.append([row.b, row.a, trial_cell(analysis, assay), *cells])
     return table(
         "Allowing for differences between plates",

@@ -125,6 +125,11 @@ def cox_model(analysis: Analysis) -> CoxModel | None:
     is_stratified = len(by_trial) > 1 and not any(
         all(len({one[at] for at in members}) == 1 for members in by_trial) for one in values
     )
+    if not is_stratified and analysis.day_zero_differs():
+        raise InputError(
+            "The trials differ in day 0, so a covariate that differs only between trials cannot "
+            "be estimated. Leave it out"
+        )
     strata = []
     for members in by_trial if is_stratified else [list(range(len(arms)))]:
         alike = comparable([arms[at][1].observed for at in members])

@@ -30,8 +30,8 @@ class ConditionResult(Summary):
     age_at_mortality: dict[int, Age]  # by percent dead
     # Means that can be set side by side: up to one day, and on shared intervals if need be.
     common_day: float
-    common_mean: float
-    common_mean_se: float
+    common_mean: float | None  # None where it ended too early to share that day
+    common_mean_se: float | None
     on_intervals: bool
 
 

@@ -55,13 +55,18 @@ def _trials(db: Session, found: Sequence[Assay]) -> list[Trial]:
     trials = []
     for assay in found:
         counts = standing.counts(db, assay.included_plates)
+        arms = [_arm(condition, counts) for condition in assay.conditions]
+        counted_as_dead = sorted(assay.dead_reasons)
+        if assay.lost_as_dead and any(arm.is_photographed for arm in arms):
+            counted_as_dead.append("lost from view")
         trials.append(
             Trial(
                 assay.name if times_used[assay.name] == 1 else f"{assay.name} (assay {assay.id})",
-                [_arm(condition, counts) for condition in assay.conditions],
+                arms,
                 assay.day_axis,
                 assay.finished,
                 assay.simulated,
+                counted_as_dead,
             )
         )
     return trials

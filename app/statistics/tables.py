@@ -1,17 +1,27 @@
 """Results as tables of text, worded once for the page, the command and the downloads."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from app.statistics.analysis import PERCENTS_DEAD, Analysis
 from app.statistics.choices import CORRECTION_NAMES, Method
-from app.statistics.results import AcrossTrials, Age, ConditionResult, PairResult
+from app.statistics.phrases import listed
+from app.statistics.results import AcrossTrials, ConditionResult, PairResult
 from app.survival.corrections import Correction
 from app.survival.plate_test import PlateTest
-from app.wording import list_some, p_value
+from app.wording import p_value
 
 NOT_REACHED = "not reached"
+NOT_AVERAGED = "day 0 differs"
+ENDED_EARLY = "ended too early"
+AT_LEAST = "≥"
+AT_LEAST_NOTE = (
+    f"{AT_LEAST} The last worm died on that day, with the interval still open: its upper end "
+    "cannot be estimated."
+)
+MEAN_HEADER = ("Mean ± SE, days", "Up to day", "Whole mean ± SE")
 ALL_TRIALS = "All trials"
 REGROUPED = "†"
 REGROUPED_NOTE = (
@@ -20,8 +30,8 @@ REGROUPED_NOTE = (
     "the middle of its interval."
 )
 CUT_SHORT_NOTE = (
-    "Where a condition was halted or is still running, means count the days lived up to the day "
-    "shown, so they fall short of the whole lifespan."
+    "Where a condition was halted, lost or is still running, means count the days lived up to the "
+    "day shown, so they fall short of the whole lifespan."
 )
 
 
@@ -47,8 +57,9 @@ def table(
     header, rows = [*name_header, *figure_header], list(rows)
     used = [at for at in range(len(header)) if any(row[at] for row in rows)]
     notes = [note for note in notes if note]
-    if any(REGROUPED in cell for row in rows for cell in row[len(name_header) :]):
-        notes.append(REGROUPED_NOTE)
+    for mark, note in ((AT_LEAST, AT_LEAST_NOTE), (REGROUPED, REGROUPED_NOTE)):
+        if any(mark in cell for row in rows for cell in row[len(name_header) :]):
+            notes.append(note)
     return Table(
         title,
         [header[at] for at in used],
@@ -60,7 +71,11 @@ def table(
 
 
 def trial_cell(analysis: Analysis, assay: str | None) -> str:
-    return ALL_TRIALS if assay is None else assay if len(analysis.trials) > 1 else ""
+    if assay is None:
+        return ALL_TRIALS
+    if analysis.day_zero_differs():
+        return f"{assay} ({analysis.age_words[assay]})"
+    return assay * (len(analysis.trials) > 1)
 
 
 def marked(cell: str, on_intervals: bool) -> str:
@@ -71,20 +86,34 @@ def day_cell(day: float | None) -> str:
     return NOT_REACHED if day is None else f"{round(day, 2):g}"
 
 
-def _age(age: Age) -> str:
+def _age(row: ConditionResult, percent: int) -> str:
+    age, last_death = row.age_at_mortality[percent], row.age_at_mortality[100].day
     if age.day is None or age.lower is None:
         return day_cell(age.day)
-    return f"{day_cell(age.day)} ({day_cell(age.lower)} to {day_cell(age.upper)})"
+    upper = day_cell(age.upper)
+    if age.upper is None and last_death is not None:
+        upper = f"{AT_LEAST}{day_cell(last_death)}"
+    return f"{day_cell(age.day)} ({day_cell(age.lower)} to {upper})"
 
 
 def change_cell(found: PairResult | AcrossTrials | PlateTest, interval: bool = True) -> str:
-    if found.change_percent is None:
-        return "no deaths yet"
-    reach = f" ({found.change_lower:+.1f} to {found.change_upper:+.1f})" * interval
-    return f"{found.change_percent:+.1f}%{reach}".replace("-", "−")
+    if found.change_percent is not None:
+        reach = f" ({found.change_lower:+.1f} to {found.change_upper:+.1f})" * interval
+        return f"{found.change_percent:+.1f}%{reach}".replace("-", "−")
+    if isinstance(found, PairResult) and math.isclose(
+        found.mean_a + found.mean_b, 2 * found.common_day
+    ):
+        return f"no deaths before day {day_cell(found.common_day)}"
+    return "cannot be estimated"
 
 
-def _change(row: PairResult | AcrossTrials, interval: bool = True) -> str:
+def is_not_averaged(analysis: Analysis, row: PairResult | AcrossTrials) -> bool:
+    return isinstance(row, AcrossTrials) and analysis.day_zero_differs(row.assays)
+
+
+def _change(analysis: Analysis, row: PairResult | AcrossTrials, interval: bool = True) -> str:
+    if is_not_averaged(analysis, row):
+        return NOT_AVERAGED
     return marked(change_cell(row, interval), row.on_intervals)
 
 
@@ -102,7 +131,9 @@ def _p_note(analysis: Analysis) -> str:
     elif analysis.has_several_pairs:
         note += ", not corrected for the number of comparisons"
     if analysis.across_trials:
-        note += f". For {ALL_TRIALS.lower()}, the test is stratified and the change is an average"
+        note += f". For {ALL_TRIALS.lower()}, the test is stratified"
+        if not all(is_not_averaged(analysis, row) for row in analysis.across_trials):
+            note += " and the change is an average"
     return f"{note}."
 
 
@@ -132,7 +163,7 @@ def comparisons(analysis: Analysis) -> Table:
                 "" if analysis.control else result.a,
                 trial_cell(analysis, assay),
                 *means,
-                _change(result),
+                _change(analysis, result),
                 marked(p_value(result.p_corrected), result.on_intervals),
                 p_value(result.p) * corrected,
                 by_plate * plate_column,
@@ -182,12 +213,36 @@ def _up_to(day: float, cut_short: bool) -> str:
 
 
 def _mean_cells(row: ConditionResult, cut_short: set[str]) -> list[str]:
+    """Under `MEAN_HEADER`."""
+    if row.common_mean is None:
+        return [ENDED_EARLY, "", ""]
     mean = marked(f"{row.common_mean:.2f} ± {row.common_mean_se:.2f}", row.on_intervals)
-    return [mean, _up_to(row.common_day, row.assay in cut_short) * bool(cut_short)]
+    return [
+        mean,
+        _up_to(row.common_day, row.assay in cut_short) * bool(cut_short),
+        f"{row.mean:.2f} ± {row.mean_se:.2f}" * (row.assay in cut_short and not row.cut_short),
+    ]
+
+
+def _mean_notes(analysis: Analysis) -> list[str]:
+    early = [
+        f"{row.name}{f' in {row.assay}' * (len(analysis.trials) > 1)} "
+        f"({row.mean:.2f} ± {row.mean_se:.2f} up to day {day_cell(row.mean_up_to_day)})"
+        for row in analysis.conditions
+        if row.common_mean is None
+    ]
+    return [
+        CUT_SHORT_NOTE * bool(analysis.trials_cut_short),
+        f"Ended too early for a mean that compares with the rest: {listed(early)}." * bool(early),
+        _as_recorded_note(analysis.conditions),
+    ]
 
 
 def _as_recorded_note(rows: Sequence[ConditionResult]) -> str:
-    note = "Curves and medians are as recorded, so sparser scoring or a camera makes them later."
+    note = (
+        "Curves, medians and whole means are as recorded, so sparser scoring or a camera makes "
+        "them later."
+    )
     return note * any(row.on_intervals for row in rows)
 
 
@@ -202,20 +257,16 @@ def conditions(analysis: Analysis) -> Table:
             *map(str, (row.n, row.dead, row.censored - row.alive)),
             str(row.alive) * any_alive,
             *_mean_cells(row, cut_short),
-            f"{row.mean:.2f} ± {row.mean_se:.2f}" * (row.assay in cut_short and not row.cut_short),
-            _age(row.age_at_mortality[50]),
+            _age(row, 50),
         ]
         for row in results
     ]
     return table(
         "Conditions",
         ["Trial", "Condition"],
-        [
-            *("Worms", "Dead", "Censored", "Alive"),
-            *("Mean ± SE, days", "Up to day", "Whole mean ± SE", "Median (95% CI)"),
-        ],
+        ["Worms", "Dead", "Censored", "Alive", *MEAN_HEADER, "Median (95% CI)"],
         rows,
-        [CUT_SHORT_NOTE * bool(cut_short), _as_recorded_note(results)],
+        _mean_notes(analysis),
     )
 
 
@@ -229,7 +280,7 @@ def ages(analysis: Analysis) -> Table:
             [
                 trial_cell(analysis, row.assay),
                 row.name,
-                *(_age(row.age_at_mortality[percent]) for percent in percents),
+                *(_age(row, percent) for percent in percents),
             ]
             for row in analysis.conditions
         ),
@@ -246,9 +297,11 @@ def for_journal(analysis: Analysis) -> Table:
     for row in results:
         compared = ["", ""]
         if pair := against.get((row.assay, row.name)):
-            change = _change(pair, interval=False)
-            if row.assay in cut_short and pair.common_day != row.common_day:
-                change += f" to {'day ' * pair.cut_short}{_up_to(pair.common_day, pair.cut_short)}"
+            change = _change(analysis, pair, interval=False)
+            day = _up_to(pair.common_day, pair.cut_short)
+            is_own_day = day != _up_to(row.common_day, row.assay in cut_short)
+            if is_own_day and pair.change_percent is not None:
+                change += f" to {'day ' * pair.cut_short}{day}"
             compared = [change, marked(p_value(pair.p_corrected), pair.on_intervals)]
         rows.append(
             [
@@ -256,14 +309,14 @@ def for_journal(analysis: Analysis) -> Table:
                 row.name,
                 f"{row.dead}/{row.censored}/{row.n}",
                 *_mean_cells(row, cut_short),
-                _age(row.age_at_mortality[50]),
+                _age(row, 50),
                 day_cell(row.age_at_mortality[90].day),
                 *compared,
             ]
         )
     for one in analysis.across_trials if control else ():
         p = marked(p_value(one.p_corrected), one.on_intervals)
-        rows.append([ALL_TRIALS, one.b, *[""] * 5, _change(one, interval=False), p])
+        rows.append([ALL_TRIALS, one.b, *[""] * 6, _change(analysis, one, interval=False), p])
     halted = [
         analysis.title(trial, arm) for trial in analysis.trials for arm in trial.arms if arm.halted
     ]
@@ -271,16 +324,15 @@ def for_journal(analysis: Analysis) -> Table:
         "Summary of lifespans",
         ["Trial", "Condition"],
         [
-            *("Dead/censored/total", "Mean ± SE, days", "Up to day", "Median (95% CI)"),
+            *("Dead/censored/total", *MEAN_HEADER, "Median (95% CI)"),
             *("90% dead, day", f"Change from {control}"),
             "p, corrected" if is_corrected(analysis) else "p",
         ],
         rows,
         [
             _p_note(analysis) * bool(against),
-            CUT_SHORT_NOTE * bool(cut_short),
-            f"Halted early: {list_some(halted, len(halted))}." * bool(halted),
-            _as_recorded_note(results),
+            *_mean_notes(analysis),
+            f"Halted early: {listed(halted)}." * bool(halted),
             *analysis.notes,
         ],
         range(len(results), len(rows)),

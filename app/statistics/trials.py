@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from app.survival.ledger import Method
 from app.survival.summary import Observed
 
 
@@ -18,6 +19,11 @@ class Arm:
     def has_counts(self) -> bool:
         return self.observed.table.last_day > 0
 
+    @property
+    def is_photographed(self) -> bool:
+        plates = self.observed.plates
+        return any(visit.method is Method.PHOTO for plate in plates for visit in plate.visits)
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -26,6 +32,11 @@ class Trial:
     day_axis: str = "Days"
     finished: bool = False  # so that worms left alive are not waiting to be counted
     simulated: bool = False
+    counted_as_dead: Sequence[str] = ()  # losses that other labs would censor
+
+    @property
+    def age_words(self) -> str:
+        return self.day_axis[:1].lower() + self.day_axis[1:]
 
     @property
     def is_running(self) -> bool:

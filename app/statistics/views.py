@@ -23,8 +23,10 @@ from app.statistics.choices import (
     Look,
     PlotKind,
 )
+from app.statistics.outliers import far_older
 from app.statistics.subjects import Subject
 from app.survival.planner import Design, plan
+from app.wording import list_some
 
 COVARIATES = ("condition", "strain", "treatment", "temperature", "trial")
 MOST_CHARTS = 12
@@ -70,6 +72,7 @@ def page(db: Session, user: User, subject: Subject, choices: PageChoices) -> dic
         "analysis": analysis,
         "choices": choices,
         "problem": problem,
+        "far_older": list_some(far_older(analysis), 8),
         "chosen": choices.changed(Choices),
         "look": choices.changed(Look),
         "query": urlencode(choices.changed(Choices), doseq=True),

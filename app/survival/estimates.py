@@ -60,6 +60,9 @@ class LifeTable:
         dead[np.searchsorted(days, self.days)] = self.dead
         return dead
 
+    def dead_by(self, day: float) -> float:
+        return float(self.dead[self.days <= day].sum())
+
     def survival_on(self, days: Floats) -> Floats:
         return np.append(1, self.survival)[np.searchsorted(self.days, days, side="right")]
 

@@ -24,6 +24,7 @@ ON_INTERVALS = "on shared intervals"
 # A finished condition whose last worm or two were censored has not been cut short.
 MOST_STRAGGLERS = 2
 MOST_SURVIVAL_OF_STRAGGLERS = 0.05
+LEAST_SHARE_OF_DEATHS_BY_A_COMMON_DAY = 0.25
 
 
 @dataclass(frozen=True)
@@ -139,6 +140,23 @@ def common_day(arms: Sequence[Observed]) -> float:
     """The first day on which a curve was cut short, or else the last death."""
     open_ends = [arm.table.last_day for arm in arms if arm.cut_short and not arm.is_complete]
     return min(open_ends, default=max(arm.table.last_day for arm in arms))
+
+
+def ended_early(arms: Sequence[Observed]) -> list[bool]:
+    """Which were cut short too soon to set the day for the two or more that went on."""
+    ends = [
+        arm.table.last_day if arm.cut_short and not arm.is_complete else math.inf for arm in arms
+    ]
+    too_soon = -math.inf
+    for day in sorted(set(ends)):
+        rest = [arm.table for arm in arms if arm.table.last_day > day]
+        if len(rest) < 2:
+            break
+        later = pool(rest)
+        if later.dead_by(day) >= LEAST_SHARE_OF_DEATHS_BY_A_COMMON_DAY * later.dead.sum():
+            break
+        too_soon = day
+    return [end <= too_soon for end in ends]
 
 
 def comparable(arms: Sequence[Observed]) -> list[Observed]:

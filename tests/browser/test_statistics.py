@@ -8,6 +8,21 @@ from tests.simulated_arms import DAILY, import_assay, simulated_table
 SCALES = {"N2": 20, "N2 + 10 mM metformin": 21, "N2 + 50 mM metformin": 24, "daf-2(e1370)": 34}
 
 
+def test_names_at_risk_are_never_clipped_and_the_toolbar_clears_the_legend(page, server):
+    import_assay(server.api(), "Trial", simulated_table(SCALES))
+    page.goto("/assays/1/statistics")
+    chart, names = page.locator("#chart-1"), page.locator("#chart-1 .y2tick text")
+    for width, shown in ((1280, "N2 + 50 mM metformin"), (390, "50 mM me…")):
+        page.set_viewport_size({"width": width, "height": 900})
+        expect(names.filter(has_text=shown)).to_be_visible()
+        lefts = names.evaluate_all("all => all.map((name) => name.getBoundingClientRect().x)")
+        assert min(lefts) >= chart.bounding_box()["x"]
+        toolbar, legend = (chart.locator(part).bounding_box() for part in (".modebar", ".legend"))
+        assert toolbar["y"] + toolbar["height"] <= legend["y"]
+    chart.hover()
+    snap(page, "names-at-risk")
+
+
 def test_from_three_trials_to_a_frozen_report(page, server):
     api = server.api()
     for trial, days in enumerate((DAILY, DAILY, DAILY[:26]), 1):
@@ -24,10 +39,13 @@ def test_from_three_trials_to_a_frozen_report(page, server):
     page.get_by_label("Weight on early deaths").fill("1")
     for step, name in enumerate(list(SCALES)[:3], 1):
         page.get_by_label(f"Step {step}").select_option(name)
+        page.get_by_label(f"Dose {step}").fill(("0", "10", "50")[step - 1])
     page.get_by_role("checkbox", name="Condition", exact=True).check()
     snap(page, "statistics-choices")
     page.get_by_role("button", name="Apply").click()
     expect(page.get_by_text("Test for trend: Fleming-Harrington (1, 1).")).to_be_visible()
+    expect(page.get_by_text("N2 + 50 mM metformin (50)")).to_be_visible()
+    expect(page.get_by_label("Dose 2")).to_have_value("10")
 
     page.get_by_role("link", name="Hazard ratios").click()
     expect(page.get_by_text("condition: daf-2(e1370) vs N2")).to_be_visible()
@@ -45,7 +63,7 @@ def test_from_three_trials_to_a_frozen_report(page, server):
 
     page.get_by_role("link", name="Metformin", exact=True).click()
     expect(page.get_by_role("cell", name="All trials")).to_have_count(3)
-    expect(page.get_by_role("heading", name="Metformin Interim")).to_be_visible()
+    expect(page.locator(".badge", has_text="Interim")).to_be_visible()
     snap(page, "study")
     page.get_by_role("link", name="For a paper").click()
     page.get_by_label("No colour").check()

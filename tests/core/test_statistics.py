@@ -156,6 +156,57 @@ def test_a_halted_arm_has_no_late_percentiles_and_no_tests_of_the_oldest():
     assert tables.ages(analysis).rows[1][-1] == "not reached"
 
 
+def dying(first_day, last_day):
+    return [plate(*((day, 5, 0) for day in range(first_day, last_day + 1)))]
+
+
+def paper_rows(analysis):
+    table = tables.for_journal(analysis)
+    return [dict(zip(table.header, row, strict=True)) for row in table.rows]
+
+
+def test_an_arm_lost_early_does_not_set_the_day_for_the_rest():
+    lost = [plate((6, 0, 0), alive=50).halted()]
+    analysis = analysed(dying(10, 19), dying(20, 29), lost)
+    control, longer, early = paper_rows(analysis)
+    assert [row["Mean ± SE, days"] for row in (control, longer, early)] == [
+        "14.50 ± 0.41",
+        "24.50 ± 0.41",
+        "ended too early",
+    ]
+    assert (longer["Change from c0"], early["Change from c0"]) == (
+        "+69.0%",
+        "no deaths before day 6",
+    )
+    assert "c2 (6.00 ± 0.00 up to day 6)" in str(tables.for_journal(analysis).notes)
+    assert analysis.conditions[2].common_mean is None
+
+
+def test_a_finished_arm_keeps_its_whole_mean_beside_one_halted_late():
+    halted = [plate((14, 10, 0), (17, 10, 0), alive=30).halted()]
+    lost = [plate((11, 1, 0), alive=49).halted()]
+    control, _, late, early = paper_rows(analysed(dying(10, 19), dying(12, 21), halted, lost))
+    assert (control["Up to day"], late["Up to day"], early["Up to day"]) == ("17", "17", "")
+    assert (control["Whole mean ± SE"], late["Whole mean ± SE"]) == ("14.50 ± 0.41", "")
+    assert early["Change from c0"].endswith("% to day 11")
+
+
+def test_a_trial_whose_arm_was_lost_early_hardly_dilutes_the_change_across_trials():
+    control = Arm("N2", observe(dying(10, 19)), is_control=True)
+    lost = [plate((11, 1, 0), alive=49).halted()]
+    trials = [
+        Trial(name, [control, Arm("daf-2", observe(plates))])
+        for name, plates in (("Whole", dying(20, 29)), ("Lost", lost))
+    ]
+    assert 58 < Analysis(trials, Choices()).across_trials[0].change_percent < 69
+
+
+def test_an_interval_left_open_by_the_last_death_is_not_called_unreached():
+    ages = tables.ages(analysed([plate((20, 20, 0), (24, 8, 0), (26, 2, 0))]))
+    assert ages.rows[0][-2:] == ["24 (24 to ≥26)", "26"]
+    assert ages.notes == [tables.AT_LEAST_NOTE]
+
+
 def test_a_last_worm_that_crawls_off_does_not_cut_a_finished_comparison_short():
     short = [plate((10, 30, 0), (12, 29, 0), (14, 0, 1))]
     comparison = compare(observe(short), observe([plate((30, 30, 0), (32, 30, 0))]))

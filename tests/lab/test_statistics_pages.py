@@ -116,6 +116,79 @@ def test_the_methods_name_exclusions_and_claim_nothing_unrecorded(lab, ada):
     assert ada.call("GET", "/assays/1/statistics")["conditions"][0]["n"] == 66
 
 
+def test_the_methods_count_each_conditions_own_trials(ada, study):
+    assert "in 2 trials (N2 and daf-2 in 2 trials; <i>low</i> in 1 trial)" in methods(
+        ada, "/studies/1"
+    )
+    assert "in 2 trials of N2 and daf-2," in methods(ada, "/studies/1", condition=["N2", "daf-2"])
+
+
+def test_the_methods_of_an_oasis_table_claim_no_plates_and_one_schedule(ada):
+    days = {"N2": (12, 14, 16, 18), "daf-2": (12, 14, 16, 18, 20, 22, 26)}
+    table = "".join(
+        f"% {name}\n" + "".join(f"{day}\t5\t0\n" for day in own) for name, own in days.items()
+    )
+    import_assay(ada.http, "First", table.encode())
+    text = methods(ada)
+    assert "with 20 to 35 worms per condition" in text and "plate" not in text
+    assert "Worms were scored at least every 4 days once deaths began." in text
+
+
+def test_the_methods_name_a_late_start_doubts_and_uncounted_plates(ada):
+    ada.assay(plates=2)
+    for day in (12, 13, 14):
+        ada.count(1, day, dead=2)
+    ada.count(1, 12, dead=7)
+    text = methods(ada)
+    assert "scored by hand every day from day 12." in text
+    assert "conflict with earlier ones were left out (1 of N2)" in text
+    assert "1 worm was alive at the last count that was used" in text
+    assert "Another 10 worms were on plates with no count" in text
+
+
+def test_trials_that_differ_in_their_rule_for_deaths_are_named(lab, ada, study):
+    assert "trials differ" not in ada.page("/studies/1")
+    change(lab, Assay, Assay.id == 2, dead_reasons=["bagged"])
+    assert "count as deaths (none for First; bagged for Second)" in ada.page("/studies/1")
+    text = methods(ada, "/studies/1")
+    assert "In Second, unlike the rest, worms recorded as bagged were counted as dead" in text
+    assert "Worms recorded as bagged" in methods(ada, "/assays/2")
+
+
+def test_trials_that_differ_in_day_0_pool_no_ages(lab, ada, study):
+    change(lab, Assay, Assay.id == 2, day_zero="egg")
+    (across,) = ada.call("GET", "/studies/1/statistics")["across_trials"]
+    assert across["change_percent"] is None and across["p"] < 0.001
+    for view in ("summary", "tests", "paper"):
+        page = ada.page(f"/studies/1?view={view}")
+        assert "The trials differ in day 0" in page and "day 0 differs</td>" in page
+        assert "Second (days since egg)" in page
+    assert "differ in day 0" in ada.refused("GET", "/studies/1/statistics/full?covariate=trial")
+
+
+@pytest.mark.parametrize("worms", [21, 30])
+def test_a_lone_far_out_death_is_flagged_whether_or_not_worms_are_left(ada, worms):
+    ada.assay(worms=worms)
+    for day in (14, 18):
+        ada.count(1, day, dead=10)
+    assert "Far older" not in ada.page("/assays/1/statistics")
+    ada.count(1, 91, dead=1)
+    flag = "Far older than all the rest: N2 (1 worm on day 91 or later, the rest by day 18)"
+    assert flag in ada.page("/assays/1/statistics")
+
+
+def test_each_dose_of_the_form_stays_with_its_own_step(ada, study):
+    def asked(*steps):
+        pairs = "&".join(f"trend={name}&trend_score={dose}" for name, dose in steps)
+        return f"/assays/1/statistics?{pairs}"
+
+    steps = [("N2", 0), ("", 7), ("<i>low</i>", 0.5), ("daf-2", 50), ("", "")]
+    assert ada.call("GET", asked(*steps))["trend"]["scores"] == [0, 0.5, 50]
+    no_doses = [(name, "") for name, _ in steps]
+    assert ada.call("GET", asked(*no_doses))["trend"]["scores"] == [1, 2, 3]
+    assert "one dose or score for each" in ada.page(asked(("N2", ""), *steps[1:]))
+
+
 def test_the_methods_say_whether_a_halt_rested_on_a_forecast(lab, ada):
     import_assay(ada.http, "First", simulated_table({"N2": 20, "daf-2": 30}, days=DAILY[:18]))
     ada.work()
