@@ -1,7 +1,7 @@
 """What a person can choose about an analysis, on the page, through the API or in the command."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -82,7 +82,7 @@ class Choices(Input):
 
     @model_validator(mode="before")
     @classmethod
-    def _without_unused_steps(cls, given: object) -> object:
+    def _without_unused_steps(cls, given: Any) -> Any:
         """A score left beside an empty picker must not pass to another condition."""
         match given:
             case {"trend": list(steps), "trend_score": list(scores)} if len(steps) == len(scores):

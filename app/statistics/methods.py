@@ -259,7 +259,8 @@ def _censoring(groups: Sequence[_Group]) -> Iterator[str]:
     if explained := worms.total():
         worms["no reason recorded"] = censored - explained
     if censored:
-        yield f"In all, {_were(censored)} censored{f' ({_tally(+worms)})' * bool(explained)}."
+        why = f" ({_tally(+worms)})" * bool(explained)
+        yield f"During scoring, {_were(censored)} censored{why}."
 
 
 def _rules(groups: Sequence[_Group]) -> Iterator[str]:
