@@ -183,7 +183,7 @@ def _fit_notes(fit: Endpoint, words: Words) -> Iterator[str]:
         yield f"With no controls scored, background {words.response} is taken to be nil."
     if fitted.heterogeneity:
         yield (
-            f"{words.response.capitalize()} scatters about its curve more than chance explains "
+            f"{words.response.capitalize()} scatters about its curve more than chance would "
             f"(heterogeneity factor {fitted.heterogeneity:.1f}), so its intervals are widened."
         )
 

@@ -49,10 +49,12 @@ class Scatter:
     factor: float
     freedom: float
     p: float
+    has_replicates: bool
 
     @property
     def widens(self) -> bool:
-        return self.p < SCATTER_P and self.factor > 1
+        """Replicate wells are expected to differ, so their scatter need not pass a test."""
+        return self.factor > 1 and (self.has_replicates or self.p < SCATTER_P)
 
 
 def saturated(events: Any, n: Any) -> float:
@@ -153,7 +155,9 @@ class Curve:
         if freedom < 1:
             return None
         chi2 = float(np.sum((events - n * shares) ** 2 / floored))
-        return Scatter(chi2 / freedom, freedom, float(scipy.special.chdtrc(freedom, chi2)))
+        has_replicates = bool(np.sum(concentrations > 0) >= 2 * len(self.doses.n))
+        p = float(scipy.special.chdtrc(freedom, chi2))
+        return Scatter(chi2 / freedom, freedom, p, has_replicates)
 
     @cached_property
     def _allowed_drop(self) -> float:

@@ -60,7 +60,7 @@ class Endpoint:
     curve: Curve | None = None  # only where the data fix one
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=128)
 def fit(groups: tuple[Group, ...], link: Link, words: Words) -> Endpoint:
     doses = Doses(groups)
     curve = _curve(doses, link, words)

@@ -54,10 +54,8 @@ class Sheet:
     def having(self, use: Use) -> list[Column]:
         return [column for column, its in self.uses.items() if its is use]
 
-    def one(self, use: Use, hours: float | None = None) -> Column | None:
-        """The one headed with that time, or else with none."""
-        timed = {self.hours_of(column): column for column in self.having(use)}
-        return timed.get(hours, timed.get(None))
+    def one(self, use: Use) -> Column | None:
+        return next(iter(self.having(use)), None)
 
     def hours_of(self, column: Column) -> float | None:
         return columns.hours_in(column.heading) if self.uses[column] in MEASURES else None

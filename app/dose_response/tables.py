@@ -147,7 +147,7 @@ def methods(result: Result) -> str:
         "A background rate was fitted where any control responded, and effect concentrations refer "
         "to the response above it.",
         "Intervals are 95% profile-likelihood intervals, widened by Finney's heterogeneity factor "
-        "where the goodness-of-fit p was below 0.15.",
+        "where it exceeded 1 with replicate wells, or where the goodness-of-fit p was below 0.15.",
         "The teratogenic index is LC50/EC50, with limits by the method of variance estimates "
         "recovery on the log scale." * both,
         "Where no curve could be fitted, or a value lay outside the tested range, one-sided exact "

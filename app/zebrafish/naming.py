@@ -27,9 +27,10 @@ def wells_named(path: str, wells: Sequence[Well], unit: str) -> list[Well]:
     if position := _the_one("well", set(positions(text))):
         fitting = [well for well in fitting if position in positions(well.position)]
     doses = {_in_unit(number, its_unit, unit) for number, its_unit in AMOUNT.findall(text)}
-    doses |= {
-        _in_unit(part, unit, unit) for part in folders.parts[:-1] if re.fullmatch(NUMBER, part)
-    }
+    if not (doses or plate or position):
+        doses = {
+            _bare_number(part, wells) for part in folders.parts[:-1] if re.fullmatch(NUMBER, part)
+        }
     if dose := _the_one("concentration", doses):
         fitting = [well for well in fitting if f"{well.concentration:.6g}" == dose]
     words = set(map(columns.control_of, re.findall(r"[^\W\d_]{2,}", text))) - {None, Role.TREATED}
@@ -46,6 +47,13 @@ def wells_named(path: str, wells: Sequence[Well], unit: str) -> list[Well]:
 
 def positions(text: str) -> list[str]:
     return [f"{row.upper()}{int(column)}" for row, column in POSITION.findall(text)]
+
+
+def _bare_number(folder: str, wells: Sequence[Well]) -> str:
+    plates = {names.key(well.plate) for well in wells}
+    if len(plates) > 1 and names.key(folder) in plates:
+        raise InputError(f"Its folder {folder} could be a plate or a concentration")
+    return _in_unit(folder, "", "")
 
 
 def _in_unit(number: str, its_unit: str, unit: str) -> str:

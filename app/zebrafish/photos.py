@@ -1,5 +1,6 @@
 """One photo for each larva: filing it under a well, and having a model call it."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -112,7 +113,11 @@ def set_aside(db: Session, assay: FishAssay, image_id: int) -> None:
 
 
 def _time_of(assay: FishAssay, name: str, chosen: float | None) -> float:
-    hours = columns.hours_in(name) if chosen is None else chosen
+    named = columns.hours_in(name)
+    hours = named if chosen is None else chosen
+    # A bare "24 h" may be the length of the exposure.
+    if named not in (None, hours) and re.search(r"\d[ _]?[hd]pf", name, re.IGNORECASE):
+        raise InputError(f"{name} is named as taken at {named:g} hpf, not {hours:g}")
     if hours is None and assay.hours[1:]:
         raise InputError(f"{name} does not say when it was taken. Choose the time")
     return scores.check_time(assay, assay.hours[0] if hours is None else hours)

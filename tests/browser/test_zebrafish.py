@@ -1,7 +1,9 @@
+import numpy as np
 from playwright.sync_api import expect
 
 from tests.browser.conftest import settle, snap, traces
 from tests.drawn import larva, larvae, write
+from tests.samples import encode
 
 DEAD, MALFORMED = [0, 1, 3, 9, 16, 20], [1, 2, 7, 8, 4, 0]
 
@@ -20,7 +22,15 @@ def create(page, compound, concentrations, wells, embryos, guideline=False):
     expect(page.get_by_role("heading", name="No scores at")).to_be_visible()
 
 
-def test_counts_embryos_and_a_table_each_become_a_curve(page, tmp_path):
+def test_photos_counts_a_table_and_single_embryos_each_become_a_curve(page, tmp_path):
+    """One test, so that they share the start of a server."""
+    labelled_images_become_a_model_and_its_calls_a_curve(page, tmp_path)
+    a_person_outranks_the_model(page)
+    typed_and_imported_counts_agree(page, tmp_path)
+    embryos_are_scored_on_their_plates(page)
+
+
+def typed_and_imported_counts_agree(page, tmp_path):
     create(page, "<i>DCA</i>", "0.5, 1, 2, 4, 8", wells=1, embryos=20)
     page.get_by_role("link", name="Score the wells").click()
     for column, counts in (("Dead in", DEAD), ("Malformed in", MALFORMED)):
@@ -50,6 +60,8 @@ def test_counts_embryos_and_a_table_each_become_a_curve(page, tmp_path):
     page.get_by_role("button", name="Import as 1 assay").click()
     expect(page.locator("#headlines")).to_have_text(typed, use_inner_text=True)
 
+
+def embryos_are_scored_on_their_plates(page):
     create(page, "Caffeine", "100 200", wells=20, embryos=1, guideline=True)
     page.get_by_role("link", name="Score the wells").click()
     page.get_by_label("Time").select_option(label="96 hpf")
@@ -86,13 +98,13 @@ def test_counts_embryos_and_a_table_each_become_a_curve(page, tmp_path):
     snap(page, "fish-list")
 
 
-def test_labelled_images_become_a_model_photos_become_calls_and_calls_a_curve(page, tmp_path):
+def labelled_images_become_a_model_and_its_calls_a_curve(page, tmp_path):
     page.goto("/models")
     page.get_by_label("Name", exact=True).fill("Simulated larvae")
     page.get_by_role("button", name="Create the set").click()
-    labelled = larvae({"dead": 8, "normal": 10, "short tail": 10})
+    labelled = larvae({"dead": 7, "normal": 9, "short tail": 9})
     page.locator("#folder").set_input_files(write(tmp_path / "set", labelled))
-    expect(page.locator("#flash")).to_have_text("Added 28 images.")
+    expect(page.locator("#flash")).to_have_text("Added 25 images.")
     page.get_by_text("Options").click()
     page.get_by_label("Also try the pretrained").uncheck()
     page.get_by_role("button", name="Train a model").click()
@@ -105,6 +117,7 @@ def test_labelled_images_become_a_model_photos_become_calls_and_calls_a_curve(pa
     for folder, (dead, malformed) in truth.items():
         for words in (["dead"] * dead + ["short tail"] * malformed + ["normal"] * 6)[:6]:
             photos[f"{folder}/{len(photos)}.png"] = larva(words, 100 + len(photos))
+    photos["control/0.png"] = encode(np.full((120, 160), 220, np.uint8))  # an empty well
     page.get_by_label("Choose a folder").set_input_files(write(tmp_path / "new", photos))
     expect(page.get_by_text("want of a well or a call: 30 photos")).to_be_visible()
     page.get_by_role("button", name="Call the photos").click()
@@ -118,5 +131,31 @@ def test_labelled_images_become_a_model_photos_become_calls_and_calls_a_curve(pa
     assert drawn["Fit"]["y"][0] > 90 > 20 > drawn["Fit"]["y"][-1] and "95% band" in drawn
     assert 3.5 < drawn["Half"]["x"][0] < 4.5
     assert traces(page, "malformation")["Observed"]["y"] == [16.67, 40, 66.67, 100]
-    expect(page.get_by_text("30 photos were called by the model Simulated larvae")).to_be_visible()
+    expect(page.get_by_text("29 photos were called by the model Simulated larvae")).to_be_visible()
+    expect(page.locator(".banner", has_text="1 of 30 embryos have no score")).to_be_visible()
     snap(page, "fish-called")
+
+
+def a_person_outranks_the_model(page):
+    token = page.locator("meta[name=csrf-token]").get_attribute("content")
+
+    def send(method, path, **body):
+        sent = {"method": method, "headers": {"X-CSRF-Token": token}, **body}
+        return page.request.fetch(f"/api{path}", **sent)
+
+    def dead_in_controls(assay_id):
+        row = send("GET", f"/zebrafish/{assay_id}/results").json()["doses"][0]
+        return row["dead"]["count"], row["dead"]["of"], row["unscored"]
+
+    assert dead_in_controls(1) == (0, 5, 1)
+    label = f"/images/{send('GET', '/zebrafish/1/filings').json()[-1]['image_id']}/label"
+    assert send("PUT", label, data={"class_name": "dead"}).ok
+    export = send("GET", "/zebrafish/1/data.csv").body()
+    file = {"name": "x.csv", "mimeType": "text/csv", "buffer": export}
+    send("POST", "/zebrafish/imports", multipart={"file": file})
+    send("POST", "/zebrafish/imports/1/confirmation", data={"hours": 96})
+    assert dead_in_controls(1) == dead_in_controls(2) == (1, 5, 1)
+    send("POST", "/zebrafish/1/scores", data={"hours": 96, "scores": [{"well_id": 1, "dead": 2}]})
+    assert dead_in_controls(1) == (2, 6, 0)
+    send("PUT", "/zebrafish/1/finished", data={"finished": True})
+    assert send("PUT", label, data={"class_name": "other"}).status == 409

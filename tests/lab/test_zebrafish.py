@@ -4,7 +4,6 @@ import re
 from io import BytesIO
 from zipfile import ZipFile
 
-import pytest
 from sqlalchemy import update
 
 from app.accounts.models import Role, User
@@ -184,30 +183,32 @@ def test_the_design_can_be_corrected_but_not_from_a_stale_page_or_past_its_score
     assert results(ada)["doses"][1]["unscored"] == 40
 
 
-@pytest.mark.parametrize("state", ["finished", "deleted", "read-only"])
-def test_nothing_changes_while(lab, ada, ben, state):
+def test_nothing_changes_while_it_is_finished_or_deleted_or_for_a_reader(lab, ada, ben):
     start(ada)
     address = f"/zebrafish/imports/{upload(ben, TABLE)}/confirmation"
-    if state == "read-only":
-        with lab.sessions.begin() as db:
-            db.execute(update(User).filter_by(name="ben").values(role=Role.READ_ONLY))
-        assert re.search('<fieldset class="bare" disabled', ben.page("/zebrafish/1/score"))
-    elif state == "finished":
-        ada.call("PUT", "/zebrafish/1/finished", {"finished": True})
-    else:
-        ada.call("DELETE", "/zebrafish/1")
-        assert ada.call("GET", "/zebrafish") == [] and "Restore" in ada.page("/zebrafish?deleted=1")
-    photo = {"data": {"hours": 96}, "files": {"file": ("A1.png", b"x")}}
-    refusals = [
-        ben.refused("POST", "/zebrafish/1/scores", scores({"well_id": 1, "dead": 0})),
-        ben.refused("PUT", "/zebrafish/1/concentration", {"old": 2, "new": 3}),
-        ben.refused("POST", address, {"assay_id": 1, "hours": 96}),
-        ben.refused("POST", "/zebrafish/1/photos", **photo),
-        ben.refused("DELETE", "/zebrafish/1"),
-    ]
-    assert all(state in refusal for refusal in refusals), refusals
-    ada.call("POST", "/zebrafish/1/restoration")
+
+    def all_is_refused_as(state):
+        photo = {"files": {"file": ("A1.png", b"x")}}
+        refusals = [
+            ben.refused("POST", "/zebrafish/1/scores", scores({"well_id": 1, "dead": 0})),
+            ben.refused("PUT", "/zebrafish/1/concentration", {"old": 2, "new": 3}),
+            ben.refused("POST", address, {"assay_id": 1, "hours": 96}),
+            ben.refused("POST", "/zebrafish/1/photos", **photo),
+            ben.refused("DELETE", "/zebrafish/1"),
+        ]
+        assert all(state in refusal for refusal in refusals), refusals
+
+    ada.call("PUT", "/zebrafish/1/finished", {"finished": True})
+    all_is_refused_as("finished")
     ada.call("PUT", "/zebrafish/1/finished", {"finished": False})
+    ada.call("DELETE", "/zebrafish/1")
+    all_is_refused_as("deleted")
+    assert ada.call("GET", "/zebrafish") == [] and "Restore" in ada.page("/zebrafish?deleted=1")
+    ada.call("POST", "/zebrafish/1/restoration")
+    with lab.sessions.begin() as db:
+        db.execute(update(User).filter_by(name="ben").values(role=Role.READ_ONLY))
+    all_is_refused_as("read-only")
+    assert '<fieldset class="bare" disabled' in ben.page("/zebrafish/1/score")
     score_all(ada)
 
 

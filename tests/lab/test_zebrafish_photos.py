@@ -1,6 +1,5 @@
-"""Photos of simulated larvae: from names to wells, and from calls to counts."""
+"""Photos of simulated larvae: from names to wells, and from calls to scores."""
 
-import numpy as np
 import pytest
 
 from app.dose_response.records import Tally
@@ -10,8 +9,7 @@ from app.learning.presets import LARVAE
 from app.learning.vocabulary import Vocabulary
 from app.zebrafish import calls, layout, naming
 from app.zebrafish.schemas import PAPER_DEFECTS, FishAssayIn
-from tests.drawn import larva, larvae
-from tests.samples import encode
+from tests.drawn import larva
 
 DESIGN = {"compound": "X", "unit": "µM", "concentrations": [0.5, 10], "solvent_control": True}
 DESIGN |= {"wells_per_group": 3, "embryos_per_well": 1, "plate_size": 6}
@@ -28,6 +26,8 @@ DESIGN |= {"wells_per_group": 3, "embryos_per_well": 1, "plate_size": 6}
         ("Solvent control/1.png", ["1B1", "1B2", "1B3"]),
         ("ctrl_A2.png", ["1A2"]),
         ("IMG_0010.png", "gives no plate"),
+        ("2/1.png", "could be a plate or a concentration"),
+        ("20270102/plate1_A3.png", ["1A3"]),
         ("plate1/10uM/1.png", "No well fits"),
         ("A1/B2.png", "more than one well"),
         ("10 mg-L/1.png", "not the assay's unit"),
@@ -67,6 +67,7 @@ def test_a_photo_is_filed_once_and_one_with_no_place_is_kept_with_the_reason(ada
     ada.call("POST", "/zebrafish", DESIGN | {"hours": [48, 72]})
     photos = [larva("dead", seed) for seed in range(6)]
     assert "does not say when" in send(ada, "plate1_A1.png", photos[0], "refused")
+    assert "named as taken at 72" in send(ada, "72hpf_A1.png", photos[0], "refused", hours=48)
     filed = [send(ada, f"72hpf/10uM/{at}.png", photos[at]) for at in (0, 0, 1, 2, 3)]
     assert [one["well_id"] for one in filed] == [10, 10, 11, 12, None]
     assert "Every embryo of 10 µM has a photo at 72 h" in ada.page("/zebrafish/1/photos")
@@ -80,35 +81,3 @@ def test_a_photo_is_filed_once_and_one_with_no_place_is_kept_with_the_reason(ada
     assert "was moved" in ada.refused("PUT", "/zebrafish/1/filings/4", move | {"well_id": 1})
     assert "set aside" in ada.page("/zebrafish/1/photos/1")
     assert not any(row["dead"]["of"] for row in ada.call("GET", "/zebrafish/1/results")["doses"])
-
-
-def test_only_called_photos_count_and_a_person_outranks_the_model(ada):
-    def counted(assay_id=1):
-        row = ada.call("GET", f"/zebrafish/{assay_id}/results")["doses"][-1]
-        return row["dead"]["count"], row["dead"]["of"], row["unscored"]
-
-    ada.call("POST", "/zebrafish", DESIGN | {"wells_per_group": 1, "embryos_per_well": 5})
-    for at, words in enumerate(["dead", "dead", "normal"]):
-        send(ada, f"10uM/{at}.png", larva(words, 100 + at))
-    send(ada, "10uM/empty.png", encode(np.full((120, 160), 220, np.uint8)))
-    learning = ada.call("POST", "/image-sets", {"name": "Simulated", "preset": "zebrafish"})["id"]
-    for name, data in larvae({"dead": 7, "normal": 7}).items():
-        sent = {"files": {"file": (name, data)}, "data": {"folders": True}}
-        ada.call("POST", f"/image-sets/{learning}/images", **sent)
-    ada.call("POST", f"/image-sets/{learning}/training", {"pretrained": False})
-    ada.work()
-    ada.call("PUT", "/zebrafish/1/model", {"model_id": 1})
-    assert counted() == (0, 0, 5)
-    assert "being called" in ada.refused("PUT", "/zebrafish/1/finished", {"finished": True})
-    ada.work()
-    assert counted() == (2, 3, 2) and "No call: " in ada.page("/zebrafish/1/photos")
-    ada.call("PUT", "/images/3/label", {"class_name": "dead"})
-    assert counted() == (3, 3, 2)
-
-    export = {"file": ("x.csv", ada.http.get("/api/zebrafish/1/data.csv").content)}
-    ada.call("POST", "/zebrafish/imports", files=export)
-    assert counted(ada.call("POST", "/zebrafish/imports/1/confirmation", {})["id"]) == (3, 3, 2)
-    ada.call("POST", "/zebrafish/1/scores", {"hours": 96, "scores": [{"well_id": 4, "dead": 4}]})
-    assert counted() == (4, 5, 0)
-    ada.call("PUT", "/zebrafish/1/finished", {"finished": True})
-    assert "locked" in ada.refused("PUT", "/images/1/label", {"class_name": "other"})
