@@ -210,7 +210,13 @@ def classify(model: Path, photos: tuple[Path, ...], as_json: bool) -> None:
             call = {"class": answer.class_name, "phenotypes": answer.phenotypes}
             call |= {"certainty": round(certainty, 4), "held": None}
             rows.append(
-                [path, answer.class_name, ", ".join(answer.present), f"{certainty:.2f}", ""]
+                [
+                    path,
+                    answer.class_name,
+                    ", ".join(answer.present),
+                    f"{min(certainty, 0.99):.2f}",
+                    "",
+                ]
             )
         images.append({"file": str(path), **call})
     if len(held) == len(paths):

@@ -23,7 +23,7 @@ from app.jobs import service as jobs
 from app.jobs.models import JobKind, JobState
 from app.learning import images
 from app.learning.models import Call, Image, ImageModel, ImageSet, Label
-from app.learning.vocabulary import Answer
+from app.learning.vocabulary import Answer, contradicts
 
 
 class CallState(StrEnum):
@@ -94,6 +94,7 @@ def review_path(batch_id: int) -> str:
 def standing_calls(db: Session, batch_id: int) -> dict[int, StandingCall]:
     """By image id. The newest word of a person outranks every model, earlier or later."""
     model_id = db.scalar(select(ImageSet.model_id).filter_by(id=batch_id))
+    normal = db.get_one(ImageModel, model_id).vocabulary.normal if model_id else None
     job = jobs.by_subject(db, JobKind.CLASSIFY, [batch_id]).get(batch_id)
     waiting = StandingCall(CallState.PENDING if model_id else CallState.UNCALLED)
     if job and job.state is JobState.FAILED:
@@ -104,7 +105,7 @@ def standing_calls(db: Session, batch_id: int) -> dict[int, StandingCall]:
     said = select(Label).where(Label.image_id.in_(ids)).order_by(Label.id)
     labels = {label.image_id: label for label in db.scalars(said)}
     return {
-        image_id: _standing(calls.get(image_id), labels.get(image_id)) or waiting
+        image_id: _standing(calls.get(image_id), labels.get(image_id), normal) or waiting
         for image_id in db.scalars(ids.order_by(Image.id))
     }
 
@@ -119,13 +120,15 @@ def _image_ids(batch_id: int) -> Select[int]:
     return select(Image.id).where(Image.set_id == batch_id, ~Image.set_aside)
 
 
-def _standing(call: Call | None, label: Label | None) -> StandingCall | None:
+def _standing(call: Call | None, label: Label | None, normal: str | None) -> StandingCall | None:
     guess = Answer.model_construct(**call.said) if call and call.said else None
     if label:
         word = label.answer
         # The model may know a phenotype that the person was not asked about.
         unasked = guess.phenotypes if guess and guess.class_name == word.class_name else {}
         phenotypes = unasked | word.phenotypes
+        if contradicts(phenotypes, normal):
+            phenotypes = word.phenotypes
         return StandingCall(CallState.CALLED, word.class_name, phenotypes, reviewed=True)
     if call and guess:
         return StandingCall(CallState.CALLED, guess.class_name, guess.phenotypes, call.certainty)

@@ -79,6 +79,8 @@ def read_table(data: bytes, name: str, vocabulary: Vocabulary) -> list[Row]:
     if len(data) > limits.MAX_LABEL_TABLE_BYTES:
         raise TooLargeError(f"{name} is larger than {limits.MAX_LABEL_TABLE_BYTES // 2**20} MB")
     grid = grid_of(next(iter(sheets_of(data, name).values())), name)
+    if len(grid.lines) > limits.MAX_LABEL_TABLE_ROWS:
+        raise TooLargeError(f"{name} has more than {limits.MAX_LABEL_TABLE_ROWS:,} rows")
     header = [spelling(cell).removesuffix(" id") for cell in grid.row(0)]
     columns = {
         role: next((header.index(one) for one in headings if one in header), None)

@@ -1,8 +1,9 @@
 """Learning sets and the labels on images. A writer holds the set's lock."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
 
 from app.accounts.models import User
@@ -106,14 +107,20 @@ def upload(
         answer = vocabulary.answer(words)
         if is_repeat and earlier and (kept := vocabulary.restricted(earlier.answer)):
             answer = label_files.combined(vocabulary, kept, answer, image.name)
-        _vote(db, image.id, voter_key(user), answer)
+        _vote(db, voter_key(user), {image.id: answer})
     return image, is_repeat
 
 
-def _vote(db: Session, image_id: int, voter: str, answer: Answer | None) -> None:
-    db.execute(delete(Label).filter_by(image_id=image_id, voter=voter))
-    if answer:
-        db.add(Label(image_id=image_id, voter=voter, said=answer.model_dump()))
+def _vote(db: Session, voter: str, answers: Mapping[int, Answer | None]) -> None:
+    """By image id."""
+    db.execute(delete(Label).where(Label.image_id.in_(answers), Label.voter == voter))
+    rows = [
+        {"image_id": image_id, "voter": voter, "said": answer.model_dump()}
+        for image_id, answer in answers.items()
+        if answer
+    ]
+    if rows:
+        db.execute(insert(Label), rows)
 
 
 def label(
@@ -121,7 +128,7 @@ def label(
 ) -> None:
     """Give this person's word on the image or, with no answer, take it back."""
     answer = answer and vocabulary_of(db, image_set).checked(answer)
-    _vote(db, image.id, voter_key(user), answer)
+    _vote(db, voter_key(user), {image.id: answer})
     did = f"labelled {image.name} as {answer.in_words}" if answer else f"unlabelled {image.name}"
     audit.record(db, did, image_set.place)
 
@@ -138,6 +145,7 @@ def import_table(db: Session, image_set: ImageSet, data: bytes, name: str, user:
         raise InputError(f"No row of {name} names an image of this set. Upload the images first")
     vocabulary = old.widened(word for row, _ in found for word in row.words)
     _store_vocabulary(db, image_set, old, vocabulary)
+    said: dict[str, dict[int, Answer]] = defaultdict(dict)
     taken: dict[tuple[int, str | None], str] = {}
     for row, image in found:
         if (other := taken.setdefault((image.id, row.labeller), row.file)) != row.file:
@@ -148,7 +156,9 @@ def import_table(db: Session, image_set: ImageSet, data: bytes, name: str, user:
         image.animal, image.day = row.animal or image.animal, row.day or image.day
         if row.words:
             voter = f"named {row.labeller}" if row.labeller else voter_key(user)
-            _vote(db, image.id, voter, row.answer(vocabulary))
+            said[voter][image.id] = row.answer(vocabulary)
+    for voter, answers in said.items():
+        _vote(db, voter, answers)
     missing = sorted({row.file for row, image_id in matched if not image_id})
     labelled = len({image.id for row, image in found if row.words})
     audit.record(db, f"labelled {plural(labelled, 'image')} from {name}", image_set.place)
@@ -188,7 +198,7 @@ def adopt_reviewed(db: Session, image_set: ImageSet, batch: ImageSet) -> int:
             image, is_repeat = images.add(db, image_set, source)
             if not is_repeat:
                 image.animal, image.day = source.animal, source.day
-            _vote(db, image.id, voter, answer)
+            _vote(db, voter, {image.id: answer})
             adopted += 1
     if not adopted:
         raise InputError(f"No image of {batch.name} has been reviewed with this set's labels")

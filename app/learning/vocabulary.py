@@ -34,6 +34,10 @@ def spelling(name: str) -> str:
     return names.key(name.replace("_", " ").replace("-", " ").replace("/", " or "))
 
 
+def contradicts(phenotypes: dict[str, bool], normal: str | None) -> bool:
+    return phenotypes.get(normal or "", False) and sum(phenotypes.values()) > 1
+
+
 class Vocabulary(Input):
     classes: list[Name] = Field(default=[], max_length=limits.MAX_CLASSES)
     phenotypes: list[Name] = Field(default=[], max_length=limits.MAX_PHENOTYPES)
@@ -96,7 +100,7 @@ class Vocabulary(Input):
             said = [shown.get(part) for part in parts]
             if any(said) or None not in said:
                 shown[union] = any(said)
-        if shown.get(self.normal or "") and sum(shown.values()) > 1:
+        if contradicts(shown, self.normal):
             raise InputError(f"An image cannot be {self.normal} and show another phenotype")
         return Answer(class_name=answer.class_name, phenotypes=shown)
 

@@ -27,19 +27,19 @@ function inTurn(action) {
 }
 
 function showChoice() {
+  showError($("#choices"));
   for (const [name, button] of buttons) button.ariaPressed = name === className || present.has(name);
 }
 
 function opinionOf(image) {
   if (image.problem) return `The model made no call: ${image.problem}.`;
-  if (image.certainty) return `The model's call is marked. Its certainty is ${image.certainty.toFixed(2)}.`;
+  if (image.certainty) return `The model's call is marked. Its certainty is ${Math.min(image.certainty, 0.99).toFixed(2)}.`;
   return image.mine ? "Your label is marked." : image.answer ? "A reviewer's call is marked." : "";
 }
 
 function show(index) {
   at = Math.max(0, Math.min(index, queue.length));
   const image = queue[at];
-  showError($("#choices"));
   if (!image && total > queue.length) return go();
   if (!image && location.search) return go(location.pathname.replace(/\/label$/, ""));
   $("#labelling").hidden = !image;

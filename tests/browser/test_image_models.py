@@ -6,7 +6,7 @@ from tests.drawn import larva, larvae, write
 
 def test_simulated_larvae_are_labelled_learned_called_and_reviewed(page, tmp_path):
     page.goto("/models")
-    page.get_by_label("Name").fill("Simulated larvae")
+    page.get_by_label("Name", exact=True).fill("Simulated larvae")
     snap(page, "models")
     page.get_by_role("button", name="Create the set").click()
     photos = larvae({"dead": 7, "normal": 9, "short tail": 9})
@@ -52,5 +52,5 @@ def test_simulated_larvae_are_labelled_learned_called_and_reviewed(page, tmp_pat
     expect(page.locator("#position")).to_have_text("3 of 3")
     page.get_by_role("link", name="Done").click()
     expect(page.get_by_text("2 reviewed")).to_be_visible()
-    expect(page.locator(".tally td").first).to_have_text("2")
+    expect(page.locator(".words td").first).to_have_text("2")
     snap(page, "batch")

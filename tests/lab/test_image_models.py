@@ -1,6 +1,8 @@
 """Learning sets, trainings and calls, on simulated larvae."""
 
 import csv
+import json
+import re
 
 import pytest
 from sqlalchemy import func, select
@@ -28,6 +30,11 @@ def labels(member, set_id=1):
     return [one["answer"] and one["answer"]["class_name"] for one in listed]
 
 
+def queue(member, set_id):
+    state = re.search(r'id="state">(.*?)</script>', member.page(batches.review_path(set_id)))
+    return json.loads(state[1])["queue"] if state else []
+
+
 def fill(member, counts):
     member.call("POST", "/image-sets", {"name": "Larvae", "preset": "zebrafish"})
     for name, data in larvae(counts).items():
@@ -46,9 +53,7 @@ def standing(lab):
 
 def test_labellers_vote_unseen_by_each_other_and_a_table_brings_more_votes(ada, ben):
     fill(ada, {"chorion": 2})
-    assert "chorion" not in ben.page("/image-sets/1/label").partition('"queue"')[2].split("]")[
-        0
-    ].replace("chorion/", "")
+    assert [(one.get("answer"), one["mine"]) for one in queue(ben, 1)] == [(None, None)] * 2
     ben.call("PUT", "/images/1/label", DEAD)
     assert labels(ada) == [None, "chorion"] and "No majority" in ada.page("/image-sets/1")
     table = b"file,label,animal,labeller\n0.png,dead,7,Cy\n5.png,dead,8,Cy\n"
@@ -82,9 +87,9 @@ def test_a_photo_in_two_folders_has_both_phenotypes_but_never_two_classes(ada):
 
 def test_an_added_phenotype_is_unknown_in_old_labels_and_a_removed_class_can_come_back(ada):
     fill(ada, {"dead": 1, "edema": 1})
-    assert "No images are left" in ada.page("/image-sets/1/label").replace("hidden> <h2>No", "")
+    assert queue(ada, 1) == []
     ada.call("PATCH", "/image-sets/1", {"add_phenotype": "small eyes", "remove": "dead"})
-    assert "Label 2 images" in ada.page("/image-sets/1") and labels(ada) == [None, "other"]
+    assert len(queue(ada, 1)) == 2 and labels(ada) == [None, "other"]
     assert "small eyes" not in ada.call("GET", "/image-sets/1/images")[1]["answer"]["phenotypes"]
     ada.call("PATCH", "/image-sets/1", {"add_class": "dead"})
     assert labels(ada) == ["dead", "other"]
@@ -106,11 +111,8 @@ def test_a_persons_word_outranks_the_model_and_outlives_it(lab, ada, ben, tmp_pa
     assert [one.state for one in standing(lab)] == ["pending"] * 3
     ada.work()
     assert labels(ada, 2) == ["chorion", "chorion", "dead"]
-    least_certain = min(ada.call("GET", "/image-sets/2/images"), key=lambda one: one["certainty"])
-    page = ada.page(batches.review_path(2))
-    assert page.index(least_certain["name"]) == min(
-        page.index(name) for name in larvae({"chorion": 2, "dead": 1}, 50)
-    )
+    certainties = [one["certainty"] for one in queue(ada, 2)]
+    assert certainties == sorted(one.certainty for one in standing(lab))
 
     ada.call("PUT", "/images/15/label", {"class_name": "other"})
     ben.call("PUT", "/images/15/label", DEAD)

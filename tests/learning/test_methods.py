@@ -57,7 +57,7 @@ def test_the_trees_send_each_subwindow_where_its_normalised_pixels_would_go(kind
     pyramids = np.vstack([pyramids_of("dead", 2), pyramids_of("normal", 2)])
     windows = subwindows.cut(pyramids, (0, 100), 60)
     members = [np.arange(2), np.arange(2, 4)]
-    grown, counts = trees.grow(windows, members, kind, 200, 2, np.random.default_rng(0))
+    grown, counts = trees.grow(windows, members, kind, 200, 10, np.random.default_rng(0))
     assert trees.is_sound(grown) and (counts[grown.roots] == 100).all()
     assert (counts[grown.children == trees.LEAF].min(axis=1) == 0).all()
     expected = []
@@ -75,6 +75,10 @@ def test_the_trees_send_each_subwindow_where_its_normalised_pixels_would_go(kind
                 )
             expected.append(node)
     assert trees.leaves(grown, windows, 3).tolist() == expected
+    stopped = grown._replace(children=grown.children * (counts.sum(axis=1) >= 30))
+    short = trees.pruned(grown, counts, 30)
+    ends = [one.thresholds[trees.leaves(one, windows, 3)].tolist() for one in (stopped, short)]
+    assert ends[0] == ends[1] and trees.is_sound(short) and len(short.tests) < len(counts)
 
 
 @pytest.mark.parametrize("mode", forests.MODES)
@@ -82,7 +86,7 @@ def test_either_mode_learns_and_never_answers_what_it_has_not_seen(mode):
     pyramids = np.vstack([pyramids_of("chorion", 8), pyramids_of("normal", 8)])
     truth, images = np.repeat([0, 2], 8), np.arange(16)
     windows, setting = subwindows.cut(pyramids, (25, 75), 300), forests.SETTINGS[2]
-    forest = forests.fit(windows, images[::2], truth, 3, mode, setting, np.random.default_rng(0))
+    forest = forests.fit(windows, images[::2], truth, 3, setting, np.random.default_rng(0))[mode]
     assert forest.scores(windows, images[1::2]).argmax(axis=1).tolist() == truth[1::2].tolist()
 
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from app.learning.report import Classifier
 from workers.learning import trees
@@ -12,11 +11,13 @@ from workers.learning.subwindows import Floats, SizeRange, Subwindows
 from workers.learning.trees import NodeTest, Trees
 
 SUBWINDOWS = 1000
+TREES = 10
 MODES = (Classifier.DIRECT, Classifier.BAGS)
 # Every range that won for some phenotype in the paper.
 SIZE_RANGES = ((10, 75), (25, 75), (0, 90), (10, 90), (25, 90), (50, 90), (0, 100))
 SHARE_DRAWN = 0.1  # of the subwindows for each of the ten trees
-MOST_DRAWN = 30_000
+MOST_DRAWN = 20_000
+FEWEST_TO_SPLIT = 10
 
 
 @dataclass(frozen=True)
@@ -52,21 +53,22 @@ class Forest:
 def fit(
     windows: Subwindows,
     images: Indices,
-    truth: NDArray[np.intp],
+    truth: Indices,
     answers: int,
-    mode: Classifier,
     setting: Setting,
     rng: np.random.Generator,
-) -> Forest:
+    tree_count: int = TREES,
+) -> dict[Classifier, Forest]:
+    """Both modes, from one growing of the trees."""
     members = [images[truth[images] == answer] for answer in range(answers)]
     drawn = min(round(SHARE_DRAWN * windows.places.shape[1] * len(images)), MOST_DRAWN)
-    # The paper's 1,000 for bags of leaves is one image's worth, and so is this.
-    fewest_to_split = 2 if mode is Classifier.DIRECT else max(10, drawn // len(images))
-    grown, counts = trees.grow(windows, members, setting.test, drawn, fewest_to_split, rng)
-    if mode is Classifier.DIRECT:
-        shares = counts / counts.sum(axis=1, keepdims=True)
-        return Forest(setting.sizes, grown, shares, np.zeros(answers, np.float32))
-    bags = (
-        np.bincount(trees.leaves(grown, windows, image), minlength=len(counts)) for image in images
-    )
-    return Forest(setting.sizes, grown, *fit_svm(bags, truth[images], answers))
+    whole, counts = trees.grow(windows, members, setting.test, drawn, tree_count, rng)
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    # The paper splits no node of under 1,000 for bags, which is one image's worth. So is this.
+    short = trees.pruned(whole, counts, max(FEWEST_TO_SPLIT, drawn // len(images)))
+    reached = (trees.leaves(short, windows, image) for image in images)
+    bags = (np.bincount(nodes, minlength=len(short.children)) for nodes in reached)
+    return {
+        Classifier.DIRECT: Forest(setting.sizes, whole, shares, np.zeros(answers, np.float32)),
+        Classifier.BAGS: Forest(setting.sizes, short, *fit_svm(bags, truth[images], answers)),
+    }

@@ -5,14 +5,16 @@ thirds alone, so no held-back image has a say in the classifiers that call it. T
 for each question is then fitted again on everything.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+import torch
 
 from app.errors import InputError
 from app.learning.plan import FOLDS, UNKNOWN, Example, Plan, make_plan
@@ -22,13 +24,23 @@ from app.wording import list_some, plural
 from workers.learning import familiarity, forests, judging, subwindows
 from workers.learning.backbone import Backbone, load_backbone
 from workers.learning.cropping import Pixels, read_square
-from workers.learning.forests import MODES, SETTINGS, SIZE_RANGES, SUBWINDOWS, Forest, Setting
+from workers.learning.forests import (
+    MODES,
+    SETTINGS,
+    SIZE_RANGES,
+    SUBWINDOWS,
+    TREES,
+    Forest,
+    Setting,
+)
 from workers.learning.linear import Indices, Linear, Scores, fit_logistic
 from workers.learning.model import Card, HeadCard, Model
 from workers.learning.subwindows import Floats, Subwindows
 
 SEARCH_SUBWINDOWS = 200
-MOST_SEARCH_IMAGES = 600
+SEARCH_TREES = 5
+MOST_THREADS = 4
+MOST_SEARCH_IMAGES = 400
 # The share of the work that is done when each stage starts and ends.
 STAGES = {
     "Cropping the images": (0, 0.05),
@@ -48,6 +60,20 @@ class Photo:
     path: Path
     name: str
     example: Example
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One growing of trees."""
+
+    at: int  # the question
+    fold: int | None
+    setting: Setting
+    learned: Indices
+    tested: Indices
+
+
+Outcome = tuple[Trial, dict[Classifier, Forest], dict[Classifier, Scores]]
 
 
 def train(
@@ -163,60 +189,63 @@ class Contest:
         answers = len(self.plan.questions[at].answers)
         return fit_logistic(self.features[images], self.truths[at][images], answers)
 
-    def _forest(
-        self, at: int, images: Indices, mode: Classifier, setting: Setting, windows: Subwindows
-    ) -> Forest:
-        answers = len(self.plan.questions[at].answers)
-        return forests.fit(windows, images, self.truths[at], answers, mode, setting, self.rng)
+    def _grow(self, trials: list[Trial], stage: str) -> Iterator[Outcome]:
+        """By size range, so that only one range's subwindows are in memory, and on every core."""
+        is_search = stage == SEARCHING
+        count, trees = (SEARCH_SUBWINDOWS, SEARCH_TREES) if is_search else (SUBWINDOWS, TREES)
 
-    def _with_windows(
-        self, work: list[tuple[Setting, Step]], count: int, stage: str
-    ) -> Iterator[tuple[Subwindows, Setting, Step]]:
-        """In order of size range, so that only one range's subwindows are in memory at a time."""
-        sizes = None
-        work = sorted(work, key=lambda one: SIZE_RANGES.index(one[0].sizes))
-        for setting, step in _steps(work, stage, self.progress):
-            if setting.sizes != sizes:
-                windows = subwindows.cut(self.pyramids, sizes := setting.sizes, count)
-            yield windows, setting, step
+        def run(windows: Subwindows, trial: Trial, rng: np.random.Generator) -> Outcome:
+            truth, answers = self.truths[trial.at], len(self.plan.questions[trial.at].answers)
+            fitted = forests.fit(windows, trial.learned, truth, answers, trial.setting, rng, trees)
+            scores = {mode: one.scores(windows, trial.tested) for mode, one in fitted.items()}
+            return trial, fitted, scores
+
+        steps = _steps(trials, stage, self.progress)
+        pool = ThreadPoolExecutor(min(torch.get_num_threads(), MOST_THREADS))
+        try:
+            for sizes in SIZE_RANGES:
+                if some := [trial for trial in trials if trial.setting.sizes == sizes]:
+                    run_one = partial(run, subwindows.cut(self.pyramids, sizes, count))
+                    for outcome in pool.map(run_one, some, self.rng.spawn(len(some))):
+                        next(steps)
+                        yield outcome
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def _test_pretrained(self) -> None:
         for at, _, learned, held_back in self._turns():
             scores = self._linear(at, learned).scores(self.features[held_back])
             self._record(at, Classifier.PRETRAINED, held_back, scores)
 
-    def _search(self) -> dict[tuple[int, Classifier], Scores]:
-        """For each question and mode, every setting's score within each fold's learning part."""
+    def _search(self) -> Scores:
+        """By question, fold and setting: the better mode's score in the fold's learning part."""
         trials = []
         for fold in range(FOLDS):
             images = self.rng.permutation(np.flatnonzero(self.folds != fold))[:MOST_SEARCH_IMAGES]
             is_tested = judging.deal(self.plan, images, self.seed + fold) == 0
-            for at, mode in product(range(len(self.truths)), MODES):
+            for at in range(len(self.truths)):
                 learned, tested = (self._known(at, images[way]) for way in (~is_tested, is_tested))
                 if len(learned) and len(tested):
-                    trials.append((at, mode, fold, learned, tested))
-        merits: dict[tuple[int, Classifier], Scores]
-        merits = defaultdict(lambda: np.zeros((FOLDS, len(SETTINGS))))
-        work = list(product(SETTINGS, trials))
-        for windows, setting, trial in self._with_windows(work, SEARCH_SUBWINDOWS, SEARCHING):
-            at, mode, fold, learned, tested = trial
-            scores = self._forest(at, learned, mode, setting, windows).scores(windows, tested)
-            merit = judging.balanced_accuracy(self.truths[at][tested], scores.argmax(axis=1))
-            merits[at, mode][fold, SETTINGS.index(setting)] = merit
+                    trials += [Trial(at, fold, one, learned, tested) for one in SETTINGS]
+        merits = np.zeros((len(self.truths), FOLDS, len(SETTINGS)))
+        for trial, _, scores in self._grow(trials, SEARCHING):
+            truth = self.truths[trial.at][trial.tested]
+            merits[trial.at, trial.fold, SETTINGS.index(trial.setting)] = max(
+                judging.balanced_accuracy(truth, one.argmax(axis=1)) for one in scores.values()
+            )
         return merits
 
     def _test_forests(self) -> None:
-        work = [
-            (SETTINGS[self.merits[at, mode][fold].argmax()], (at, mode, learned, held_back))
-            for (at, fold, learned, held_back), mode in product(self._turns(), MODES)
+        trials = [
+            Trial(at, fold, SETTINGS[self.merits[at, fold].argmax()], learned, held_back)
+            for at, fold, learned, held_back in self._turns()
         ]
-        for windows, setting, turn in self._with_windows(work, SUBWINDOWS, TESTING):
-            at, mode, learned, held_back = turn
-            forest = self._forest(at, learned, mode, setting, windows)
-            self._record(at, mode, held_back, forest.scores(windows, held_back))
+        for trial, _, scores in self._grow(trials, TESTING):
+            for mode in MODES:
+                self._record(trial.at, mode, trial.tested, scores[mode])
 
-    def _best_setting(self, at: int, mode: Classifier) -> Setting:
-        return SETTINGS[int(self.merits[at, mode].mean(axis=0).argmax())]
+    def _best_setting(self, at: int) -> Setting:
+        return SETTINGS[int(self.merits[at].mean(axis=0).argmax())]
 
     def _calls(self, at: int, classifier: Classifier) -> Indices:
         return np.asarray(self.scores[at][classifier].argmax(axis=1))
@@ -230,7 +259,7 @@ class Contest:
             calls, rivals = self._calls(at, classifier)[known], len(self.scores[at])
             scores.append(judging.judge(classifier, question.answers, truth, calls, units, rivals))
             if classifier in MODES:
-                scores[-1].setting = str(self._best_setting(at, classifier))
+                scores[-1].setting = str(self._best_setting(at))
         scores.sort(key=lambda score: (score.shortfall is not None, -score.balanced_accuracy))
         counts = np.bincount(truth)
         return Finding(
@@ -256,17 +285,17 @@ class Contest:
     def fit_winners(self, findings: list[Finding]) -> dict[int, Forest | Linear]:
         """None at all where the classes cannot be told apart."""
         heads: dict[int, Forest | Linear] = {}
-        work = []
+        trials = []
         for at, finding in enumerate(findings):
             classifier, images = finding.chosen.classifier, self._known(at, self.everything)
             if finding.chosen.shortfall or findings[0].chosen.shortfall:
                 continue
             if classifier in MODES:
-                work.append((self._best_setting(at, classifier), (at, images, classifier)))
+                trials.append(Trial(at, None, self._best_setting(at), images, images[:0]))
             else:
                 heads[at] = self._linear(at, images)
-        for windows, setting, (at, images, mode) in self._with_windows(work, SUBWINDOWS, FITTING):
-            heads[at] = self._forest(at, images, mode, setting, windows)
+        for trial, fitted, _ in self._grow(trials, FITTING):
+            heads[trial.at] = fitted[findings[trial.at].chosen.classifier]
         return dict(sorted(heads.items()))
 
     def sharpness(self, at: int, classifier: Classifier) -> float:

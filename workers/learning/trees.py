@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from workers.learning.cropping import Pixels
 from workers.learning.subwindows import WINDOW_PX, Floats, Ints, Subwindows
 
-TREES = 10
 TESTS_TRIED = 28  # at each node: the paper's K
 MOST_SCORED = 256  # of a node's subwindows, in choosing its test
 TESTS_IN_STOCK = 2**16
+MOST_TREES = 1000
 LEAF = 0  # in place of a child, since node 0 is a root
 ALONE = 255  # in place of a neighbour
 NEIGHBOURS = np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x])
@@ -57,22 +57,22 @@ def grow(
     members: list[NDArray[np.intp]],
     kind: NodeTest,
     drawn: int,
-    fewest_to_split: int,
+    count: int,
     rng: np.random.Generator,
 ) -> tuple[Trees, Floats]:
-    """Return the trees, and how many subwindows of each class reached each node.
+    """Return `count` full trees, and how many subwindows of each class reached each node.
 
     `members` has the images of each class. Every tree draws its own subwindows, equally from each.
     """
     present = [at for at, images in enumerate(members) if len(images)]
     most_nodes = 2 * drawn
-    children = np.zeros(TREES * most_nodes, np.int32)
+    children = np.zeros(count * most_nodes, np.int32)
     tests = np.zeros((len(children), 5), np.uint8)
     thresholds = np.zeros(len(children), np.float32)
     counts = np.zeros((len(children), len(members)), np.float32)
-    spans, sides = np.empty((len(children), 2), np.int64), np.empty((2, len(members)), np.int64)
+    spans, sides = np.empty((len(children), 3), np.int64), np.empty((2, len(members)), np.int64)
     roots, used = [], 0
-    for _ in range(TREES):
+    for _ in range(count):
         labels = rng.permutation(np.resize(present, drawn)).astype(np.uint8)
         images = np.empty(drawn, np.intp)
         for at in present:
@@ -85,12 +85,27 @@ def grow(
         stock = np.roll(STOCKS[kind], rng.integers(TESTS_IN_STOCK), axis=0)
         used = _grow_tree(
             *(windows.pyramids.ravel(), places, windows.tones[picks], labels),
-            *(stock, rng.random(len(stock), np.float32), fewest_to_split),
+            *(stock, rng.random(len(stock), np.float32)),
             *(np.arange(drawn, dtype=np.int32), spans, np.empty(drawn, np.float32), sides),
             *(used, children, tests, thresholds, counts),
         )
     nodes = children[:used].copy(), tests[:used].copy(), thresholds[:used].copy()
     return Trees(np.array(roots, np.int32), *nodes), counts[:used].copy()
+
+
+def pruned(trees: Trees, counts: Floats, fewest_to_split: int) -> Trees:
+    """As they would have grown, had smaller nodes been left whole."""
+    children = np.where(counts.sum(axis=1) >= fewest_to_split, trees.children, LEAF)
+    is_kept = np.zeros(len(children), bool)
+    firsts = children[children != LEAF]
+    is_kept[np.concatenate([trees.roots, firsts, firsts + 1])] = True
+    numbers = np.cumsum(is_kept, dtype=np.int32) - 1
+    return Trees(
+        numbers[trees.roots],
+        numbers[children[is_kept]],
+        trees.tests[is_kept],
+        trees.thresholds[is_kept],
+    )
 
 
 def leaves(trees: Trees, windows: Subwindows, image: int) -> Ints:
@@ -105,13 +120,14 @@ def is_sound(trees: Trees) -> bool:
     roots, children, tests, thresholds = trees
     nodes = len(children)
     if [(part.dtype.name, part.shape) for part in trees] != [
-        *(("int32", (TREES,)), ("int32", (nodes,))),
+        *(("int32", (len(roots),)), ("int32", (nodes,))),
         *(("uint8", (nodes, 5)), ("float32", (nodes,))),
     ]:
         return False
     leads_on = (children > np.arange(nodes)) & (children < nodes - 1)
     return bool(
-        ((roots >= 0) & (roots < nodes)).all()
+        0 < len(roots) <= MOST_TREES
+        and ((roots >= 0) & (roots < nodes)).all()
         and (leads_on | (children == LEAF)).all()
         and (tests[:, :3] < [3, WINDOW_PX, WINDOW_PX]).all()
         and ((tests[:, 3:] < WINDOW_PX).all(axis=1) | (tests[:, 3] == ALONE)).all()
@@ -196,7 +212,6 @@ def _grow_tree(
     labels: Pixels,
     stock: Pixels,
     chances: Floats,
-    fewest_to_split: int,
     order: Ints,
     spans: Ints,
     values: Floats,
@@ -210,17 +225,19 @@ def _grow_tree(
     """Fill the rows from `root` on, and return the first that is left free.
 
     Each trial takes the next test in `stock`, with a threshold `chances` of the way up its range.
+    `spans` has each node's stretch of `order`, and the node to grow once its branch is done: going
+    depth first keeps a branch's pixels in the cache.
     """
     node, free, trial = root, root + 1, 0
-    spans[root, 0], spans[root, 1] = 0, len(order)
-    while node < free:
+    spans[root, 0], spans[root, 1], spans[root, 2] = 0, len(order), -1
+    while node >= 0:
         first, end = spans[node, 0], spans[node, 1]
         for at in order[first:end]:
             counts[node, labels[at]] += 1
         is_mixed = counts[node, labels[order[first]]] < end - first
         scored = order[first : min(end, first + MOST_SCORED)]
         best, best_trial = 0.0, -1
-        for _ in range(TESTS_TRIED if is_mixed and end - first >= fewest_to_split else 0):
+        for _ in range(TESTS_TRIED if is_mixed else 0):
             trial = trial + 1 if trial + 1 < len(stock) else 0
             low, high = _read(pixels, places, tones, scored, stock[trial], values)
             threshold = low + (high - low) * chances[trial]
@@ -238,10 +255,11 @@ def _grow_tree(
             for part in range(5):
                 tests[node, part] = stock[best_trial, part]
             children[node] = free
-            spans[free, 0], spans[free, 1] = first, middle
-            spans[free + 1, 0], spans[free + 1, 1] = middle, end
-            free += 2
-        node += 1
+            spans[free, 0], spans[free, 1], spans[free, 2] = first, middle, free + 1
+            spans[free + 1, 0], spans[free + 1, 1], spans[free + 1, 2] = middle, end, spans[node, 2]
+            node, free = free, free + 2
+        else:
+            node = spans[node, 2]
     return free
 
 
