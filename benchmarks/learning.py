@@ -95,7 +95,7 @@ def drawn(count: str = "500") -> None:
                 model.call_photo(path, path.name)
 
 
-def luck(trials: int = 300) -> None:
+def luck(trials: int = 600) -> None:
     """Features that know the animal or the day, and labels that have nothing to do with them."""
     rng, vocabulary = np.random.default_rng(0), Vocabulary(classes=["a", "b"])
     for groups, each, by_day in ((40, 1, False), (10, 24, False), (6, 40, True)):

@@ -14,6 +14,9 @@ from workers.learning.linear import NEVER, Indices, Scores
 
 TAIL = 0.025
 DRAWS = 20_000
+# The thirds learn from each other's images, so a chance pattern is counted more than once. With no
+# skill, the score varies about this many times as much as one from independent images would.
+SHARED_LEARNING = 1.5
 
 
 def deal(plan: Plan, images: Indices, seed: int) -> Indices:
@@ -60,7 +63,7 @@ def judge(
 ) -> Score:
     """Recalls have Clopper-Pearson intervals, on Kish's effective number of units.
 
-    The balanced accuracy's is drawn from the same beta distributions. Its tails are divided among
+    The balanced accuracy's is drawn from such beta distributions. Its tails are divided among
     the `rivals`, so that it holds for whichever of them is chosen.
     """
     confusion = np.zeros((len(answers), len(answers)), int)
@@ -70,11 +73,12 @@ def judge(
     sizes = (np.bincount(units[truth == answer]) for answer in range(len(answers)))
     worth = np.array([size.sum() ** 2 / (size @ size) for size in sizes])
     hits, misses = np.maximum([recall * worth, (1 - recall) * worth], 1e-9)
-    at_least, at_most = beta(hits, misses + 1), beta(hits + 1, misses)
-    shape, tail = (DRAWS, len(answers)), TAIL / rivals
-    lower = np.quantile(at_least.rvs(shape, random_state=0).mean(axis=1), tail)
-    upper = np.quantile(at_most.rvs(shape, random_state=0).mean(axis=1), 1 - tail)
-    rows = zip(answers, images, worth, recall, at_least.ppf(TAIL), at_most.isf(TAIL), strict=True)
+    bounds = beta.ppf(TAIL, hits, misses + 1), beta.isf(TAIL, hits + 1, misses)
+    rows = zip(answers, images, worth, recall, *bounds, strict=True)
+    hits, misses = hits / SHARED_LEARNING, misses / SHARED_LEARNING
+    rng, shape, tail = np.random.default_rng(0), (DRAWS, len(answers)), TAIL / rivals
+    lower = np.quantile(rng.beta(hits, misses + 1, shape).mean(axis=1), tail)
+    upper = np.quantile(rng.beta(hits + 1, misses, shape).mean(axis=1), 1 - tail)
     return Score(
         classifier=classifier,
         balanced_accuracy=recall.mean(),
