@@ -101,7 +101,7 @@ def test_an_added_phenotype_is_unknown_in_old_labels_and_a_removed_class_can_com
 
 def test_a_persons_word_outranks_the_model_and_outlives_it(lab, ada, ben, tmp_path, monkeypatch):
     monkeypatch.setattr(learning, "IMAGES_IN_A_TURN", 2)
-    fill(ada, {"dead": 7, "chorion": 7})
+    fill(ada, {"dead": 10, "chorion": 10})
     ada.call("POST", "/image-sets/1/training", QUICK)
     assert "already being trained" in ada.refused("POST", "/image-sets/1/training", QUICK)
     ada.work()
@@ -114,10 +114,10 @@ def test_a_persons_word_outranks_the_model_and_outlives_it(lab, ada, ben, tmp_pa
     certainties = [one["certainty"] for one in queue(ada, 2)]
     assert certainties == sorted(one.certainty for one in standing(lab))
 
-    ada.call("PUT", "/images/15/label", {"class_name": "other"})
-    ben.call("PUT", "/images/15/label", DEAD)
+    ada.call("PUT", "/images/21/label", {"class_name": "other"})
+    ben.call("PUT", "/images/21/label", DEAD)
     ada.call("POST", "/image-sets/1/reviewed-images", {"batch_id": 2})
-    assert labels(ada)[14:] == ["dead"]
+    assert labels(ada)[20:] == ["dead"]
     ada.call("POST", "/image-sets/1/training", QUICK)
     ada.work()
     ada.call("PATCH", "/image-sets/2", {"model_id": 2})
@@ -138,9 +138,9 @@ def test_a_persons_word_outranks_the_model_and_outlives_it(lab, ada, ben, tmp_pa
         assert [one.version for one in batches.usable_models(db, ["dead"])] == [2, 1]
         assert batches.usable_models(db, ["other"]) == []
         db.get(ImageSet, 2).locked = True
-    assert "locked" in ada.refused("PUT", "/images/16/label", DEAD)
+    assert "locked" in ada.refused("PUT", "/images/22/label", DEAD)
 
-    assert back_up(lab, tmp_path / "lab.zip").files == 17 + 2
+    assert back_up(lab, tmp_path / "lab.zip").files == 23 + 2
     lab.store.original(ada.call("GET", "/models/1")["sha256"]).write_bytes(b"rot")
     assert [one.name for one in check(lab).problems] == ["Larvae, version 1"]
     ada.call("POST", "/image-sets", {"name": "Plate 2", "model_id": 1})
