@@ -1,6 +1,6 @@
 """Time the import of 100,000 simulated worms, through the command, the API and the page.
 
-    python -m benchmarks.imports [--worms 100000]
+    python -m benchmarks.imports [--worms 100000] [--at-limits]
 
 Each table gets a server of its own, with no worker, so that forecasts do not compete.
 """
@@ -11,12 +11,15 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import Browser, sync_playwright
 from xlsxwriter import Workbook
 
+from app import limits
 from benchmarks.lab import peak_memory_mb, report
 from tests.browser.conftest import launch_chromium, sign_up
 from tests.conftest import WORMCAST
@@ -60,6 +63,28 @@ def simulated_tables(worms: int, folder: Path) -> list[Path]:
     return [folder / name for name in (*tables, "worms.xlsx")]
 
 
+def tables_at_the_limits(folder: Path) -> list[Path]:
+    """The most counts, the most rows, and the most bytes in cells that never repeat."""
+    random = np.random.default_rng(7)
+
+    def worms(number: int, decimals: int, extra_columns: int = 0) -> Iterator[tuple]:
+        yield ("strain", "plate", "age", "event", *(f"size {n}" for n in range(extra_columns)))
+        for worm in range(number):
+            plate, age = worm // WORMS_PER_PLATE, round(22 * random.weibull(5), decimals)
+            sizes = random.integers(10**6, 10**7, extra_columns)
+            yield (f"c{plate // PLATES_PER_CONDITION}", plate + 1, age, 1, *sizes)
+
+    tables = {
+        "most-counts.csv": worms(limits.MAX_COUNTS_PER_IMPORT, 6),
+        "most-rows.csv": worms(limits.MAX_TABLE_ROWS - 1, 0),
+        "most-bytes.csv": worms(limits.MAX_TABLE_BYTES // 190, 6, 20),
+    }
+    for name, rows in tables.items():
+        with (folder / name).open("w", newline="") as file:
+            csv.writer(file).writerows(rows)
+    return [folder / name for name in tables]
+
+
 def time_command(table: Path) -> None:
     """Started from a small process, since a child inherits its parent's peak memory."""
     command = [sys.executable, "-c", PEAK_OF_A_COMMAND, WORMCAST, "preview", table]
@@ -98,10 +123,12 @@ def time_server(table: Path, browser: Browser) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--worms", type=int, default=100_000)
-    worms = parser.parse_args().worms
+    parser.add_argument("--at-limits", action="store_true", help="The largest tables allowed.")
+    given = parser.parse_args()
+    tables = tables_at_the_limits if given.at_limits else partial(simulated_tables, given.worms)
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = launch_chromium(playwright)
-        for table in simulated_tables(worms, Path(folder)):
+        for table in tables(Path(folder)):
             print(table.name)
             time_command(table)
             time_server(table, browser)

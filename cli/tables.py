@@ -49,6 +49,10 @@ OPTIONS = [
     _pairs("--status", "VALUE=FATE", list(get_args(Fate)), "What a worm's status means"),
     _one_of("--cells", "alive dead", "What a column per plate, condition or day counts."),
     _one_of("--losses", "new running", "Whether dead and censored are new or running totals."),
+    _one_of("--censoring", "new running", "The same for the censored alone."),
+    _one_of("--unexplained", "censored", "What a fall in live worms beyond the dead is."),
+    _one_of("--sums", "skip keep", "What to do with a plate or column that totals others."),
+    _one_of("--numbered", "plates conditions", "What columns such as Line 1 and Line 2 are."),
     _one_of("--reasons", "within extra", "Whether columns such as bagged are part of censored."),
     _one_of("--empty-names", "above keep", "Whether an empty name repeats the one above."),
     _one_of("--time-unit", "days hours minutes weeks", "The unit of ages."),
@@ -70,7 +74,7 @@ OPTIONS = [
 def read_limited(path: Path) -> bytes:
     """One byte past the limit is enough for the reader to refuse the file."""
     with path.open("rb") as file:
-        return file.read(limits.MAX_TABLE_BYTES + 1)
+        return file.read(limits.MAX_LOCAL_TABLE_BYTES + 1)
 
 
 def reading_options(command: Command) -> Command:
@@ -78,6 +82,7 @@ def reading_options(command: Command) -> Command:
 
     @wraps(command)
     def with_findings(table: Path, **options: Any) -> Any:
+        from app.imports.grid import LOCAL
         from app.imports.reader import read_table
 
         given = {field.name: options.pop(field.name) for field in fields(Reading)}
@@ -85,7 +90,7 @@ def reading_options(command: Command) -> Command:
         given["column"] = {heading: Role(role) for heading, role in given["column"].items()}
         given["day_zero"] = given["day_zero"] and datetime.date(given["day_zero"])
         try:
-            findings = read_table(read_limited(table), table.name, Reading(**given))
+            findings = read_table(read_limited(table), table.name, Reading(**given), bounds=LOCAL)
         except Question as question:
             raise InputError(with_options(question.remark)) from None
         return command(findings=findings, **options)

@@ -27,6 +27,7 @@ def count_rows(data: RawData, guard: Guard = guarded) -> Iterator[Row]:
         *(*PLACE, "start", "day", "alive", "dead", "censored"),
         *(f"censored_{reason.replace(' ', '_')}" for reason in CensorReason),
         *("method", "died_after_day", "last_photographed", "assumed_dead", "halted_after_day"),
+        "day_0_means",
     )
     for cohort, plate, place in _plates(data, guard):
         for visit in _visits(plate):
@@ -37,16 +38,16 @@ def count_rows(data: RawData, guard: Guard = guarded) -> Iterator[Row]:
                 *(*place, plate.start, visit.day, visit.alive, visit.dead, visit.censored),
                 *(by_reason[reason] for reason in CensorReason),
                 *(visit.method, visit.died_after_day, visit.lost, visit.assumed_dead),
-                cohort.halted_after_day,
+                *(cohort.halted_after_day, data.day_zero),
             )
 
 
 def worm_rows(data: RawData, guard: Guard = guarded) -> Iterator[Row]:
-    yield (*PLACE, "worm", "day", "status", "reason", "method", "died_after_day")
+    yield (*PLACE, "worm", "day", "status", "reason", "method", "died_after_day", "day_0_means")
     for _, plate, place in _plates(data, guard):
         for worm, (visit, status, reason) in enumerate(_worms(plate), start=1):
             since = visit.died_after_day if status == "dead" else None
-            yield (*place, worm, visit.day, status, reason, visit.method, since)
+            yield (*place, worm, visit.day, status, reason, visit.method, since, data.day_zero)
 
 
 def prism_rows(data: RawData) -> Iterator[Row]:

@@ -5,7 +5,7 @@ from datetime import date
 
 from sqlalchemy.orm import Session
 
-from app.assays.models import Assay, Condition
+from app.assays.models import DAY_ZERO_WORDS, Assay, Condition
 from app.observations import standing
 from app.survival.ledger import PlateLedger
 from app.survival.summary import ASSUMED_DEAD_NOTE
@@ -27,6 +27,7 @@ class RawData:
     start_date: date
     cohorts: list[Cohort]
     caveats: list[str]  # what the numbers alone do not say
+    day_zero: str = ""  # what it means
 
 
 def raw_data(db: Session, assay: Assay) -> RawData:
@@ -52,7 +53,8 @@ def raw_data(db: Session, assay: Assay) -> RawData:
         caveats.append(f"Counted as deaths: {', '.join(assay.dead_reasons)}.")
     for condition, cohort in zip(assay.conditions, cohorts, strict=True):
         caveats += _caveats_of(condition, cohort)
-    return RawData(assay.name, assay.start_date, [one for one in cohorts if one.plates], caveats)
+    cohorts = [one for one in cohorts if one.plates]
+    return RawData(assay.name, assay.start_date, cohorts, caveats, DAY_ZERO_WORDS[assay.day_zero])
 
 
 def _caveats_of(condition: Condition, cohort: Cohort) -> list[str]:

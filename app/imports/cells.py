@@ -54,6 +54,11 @@ def number(cell: str, most: float) -> float | None:
     return value
 
 
+def amount(cell: str) -> float:
+    """For judging a shape. What is no number is reported later, and is zero here."""
+    return float(plain(cell).replace(",", ".")) if is_number(cell) else 0.0
+
+
 def day(cell: str, most: float = limits.MAX_DAY) -> float | None:
     worded = WORDED_DAY.fullmatch(plain(cell))
     return number(worded[1] or worded[2] if worded else cell, most)

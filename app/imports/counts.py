@@ -9,12 +9,14 @@ from app.errors import InputError
 from app.imports import headings, running
 from app.imports.days import days_in, note_start_dates
 from app.imports.places import ONLY_PLATE, Place, as_conditions, places_of
-from app.imports.reading import Layout, Question, Role, choice
+from app.imports.reading import Choice, Layout, Question, Role, choice
 from app.imports.replicas import refuse_replica_set
 from app.imports.table import Column, Table
 from app.imports.tallies import Rows, as_reasons, first_misfit, gone
 from app.survival.ledger import ConditionCounts, Count, PlateCounts, Reasons
 from app.wording import list_some, plural
+
+CENSOR_THE_REST = choice("Worms gone unexplained are censored", unexplained="censored")
 
 
 def read_counts(table: Table) -> list[ConditionCounts]:
@@ -24,15 +26,8 @@ def read_counts(table: Table) -> list[ConditionCounts]:
     if None in days:
         raise table.error(days.index(None), f"{time.label} is empty")
     note_start_dates(table, [place[0] for place in places])
-    alive, dead = (table.worms(table.one(role)) for role in (Role.ALIVE, Role.DEAD))
-    censored, reasons = _censoring(table)
-    confirmed = table.reading.confirm_rises
-    counts = [
-        Count(day or 0.0, left, died, lost, confirmed=confirmed, reasons=why)
-        for day, left, died, lost, why in zip(days, alive, dead, censored, reasons, strict=True)
-    ]
-    if table.one(Role.METHOD):
-        _add_camera_work(table, counts)
+    remarks_before = len(table.findings.remarks)
+    counts = _counts(table, days)
     rows: Rows = defaultdict(list)
     for row, place in enumerate(places):
         rows[place].append(row)
@@ -41,8 +36,12 @@ def read_counts(table: Table) -> list[ConditionCounts]:
     sizes = table.worms(table.one(Role.START))
     refuse_replica_set(table, rows, counts, sizes)
     _refuse_repeated_days(table, rows, counts)
-    if running.are_running(table, rows, counts):
+    if totals := running.running_columns(table, rows, counts):
+        del table.findings.remarks[remarks_before:]  # made of the columns as they were
+        counts = _counts(running.all_running(table, rows, totals), days)
         running.make_new(table, rows, counts)
+    if table.reading.unexplained:
+        _censor_the_unexplained(table, rows, counts, sizes)
     plates = {
         place: PlateCounts(
             place[2] or ONLY_PLATE, _start(table, found, counts), [counts[row] for row in found]
@@ -52,6 +51,19 @@ def read_counts(table: Table) -> list[ConditionCounts]:
     return as_conditions(
         table, places, with_starts(table, plates, _stated(table, rows, counts, sizes))
     )
+
+
+def _counts(table: Table, days: Sequence[float | None]) -> list[Count]:
+    alive, dead = (table.worms(table.one(role)) for role in (Role.ALIVE, Role.DEAD))
+    censored, reasons = _censoring(table)
+    confirmed = table.reading.confirm_rises
+    counts = [
+        Count(day or 0.0, left, died, lost, confirmed=confirmed, reasons=why)
+        for day, left, died, lost, why in zip(days, alive, dead, censored, reasons, strict=True)
+    ]
+    if table.one(Role.METHOD):
+        _add_camera_work(table, counts)
+    return counts
 
 
 def counted_by_camera(table: Table) -> list[bool]:
@@ -138,6 +150,24 @@ def _refuse_repeated_days(table: Table, rows: Rows, counts: Sequence[Count]) -> 
             )
 
 
+def _censor_the_unexplained(
+    table: Table, rows: Rows, counts: list[Count], sizes: list[int | None]
+) -> None:
+    """Worms that are neither found alive nor dead are censored on the day that they are missed."""
+    for found in rows.values():
+        left = None
+        for row in found:
+            count = counts[row]
+            seen = sizes[row] if count.alive is None else count.alive + gone(count)
+            if left is not None and seen is not None and seen < left and count.dead is not None:
+                counts[row] = replace(count, censored=(count.censored or 0) + left - seen)
+            before = left if seen is None else seen
+            left = None if before is None else before - gone(count)
+    if not table.one(Role.ALIVE):  # the first number scored is the start
+        for row in (row for found in rows.values() for row in found[1:]):
+            sizes[row] = None
+
+
 def _start(table: Table, found: Sequence[int], counts: Sequence[Count]) -> int:
     """The first live count plus the losses up to it; with none, all the losses."""
     if (column := table.one(Role.ALIVE)) and (misfit := first_misfit(found, counts)):
@@ -150,6 +180,7 @@ def _start(table: Table, found: Sequence[int], counts: Sequence[Count]) -> int:
         raise Question(
             f"{table.at(row)}: {alive} alive before, less {lost} dead or censored, "
             f"leaves {alive - lost}, but alive is {counts[row].alive}.",
+            *([CENSOR_THE_REST] if (counts[row].alive or 0) < alive - lost else []),
             *([] if table.reading.losses else [running.ARE_RUNNING]),
             *(ways if table.findings.layout is Layout.COUNTS else []),
         )
@@ -174,11 +205,23 @@ def _stated(
         is_constant = len({size for size, _ in given}) <= 1
         is_at_risk = all(size - lost == later for (size, lost), (later, _) in pairwise(given))
         if not (is_constant or is_at_risk or column.is_chosen):
+            _ask_if_scored(table, column, given)
             column.role = Role.IGNORE
             return {}
         if given:
             stated[place] = given[0][0]
     return stated
+
+
+def _ask_if_scored(table: Table, column: Column, given: Sequence[tuple[int, int]]) -> None:
+    """Of each day's total and losses. A total that falls faster has lost worms unrecorded."""
+    dwindles = all(size - lost >= later for (size, lost), (later, _) in pairwise(given))
+    if dwindles and not table.one(Role.ALIVE):
+        raise Question(
+            f'{table.name}: "{column.label}" falls by more than the dead and the censored.',
+            CENSOR_THE_REST,
+            *_leaving_out_starts(table),
+        )
 
 
 def with_starts(
@@ -189,8 +232,20 @@ def with_starts(
     A number that is the sum of the condition's plates is its total, and not each plate's.
     """
     accounted: Counter[tuple[str, str]] = Counter()
+    sizes: dict[tuple[str, str], list[int | None]] = defaultdict(list)
     for place, plate in plates.items() if stated else ():
         accounted[place[:2]] += plate.start
+        sizes[place[:2]].append(stated.get(place))
+    for condition, (size, *others) in sizes.items():
+        is_shared = size and set(others) == {size} and size != table.reading.worms_per_plate
+        if size and is_shared and size / 2 < accounted[condition] < size:
+            raise Question(
+                f"{table.name}: the plates of {condition[1]} account for {accounted[condition]} "
+                f"worms in all. If {size} is the number for all of them together, give each "
+                "plate its own.",
+                choice(f"Each plate began with {size}", worms_per_plate=size),
+                *_leaving_out_starts(table),
+            )
     unstated = []
     for place, plate in plates.items():
         start = stated.get(place, table.reading.worms_per_plate if plate.losses_only else None)
@@ -198,6 +253,13 @@ def with_starts(
             unstated += [place[1]] * plate.losses_only
         elif start != plate.start and stated.get(place) != accounted[place[:2]]:
             plates[place] = _started_with(table, place, plate, start)
+    size = headings.size_in(table.caption) if unstated else None
+    accounts = [plate.start for plate in plates.values()]
+    if size and max(accounts) <= size and min(accounts) < size != sum(accounts):
+        table.findings.warn(
+            f"The title speaks of {size} worms, but some plates account for fewer.",
+            choice(f"Each plate began with {size}", worms_per_plate=size),
+        )
     if unstated:
         some = f" for {list_some(list(dict.fromkeys(unstated)))}" * (len(unstated) < len(plates))
         table.findings.note(
@@ -216,9 +278,13 @@ def _started_with(table: Table, place: Place, plate: PlateCounts, start: int) ->
     if start > plate.start and all(count.dead is None for count in plate.counts):
         return replace(plate, start=start)
     title = ", plate ".join(filter(None, place[1:]))
-    column = table.one(Role.START) if table.findings.layout is Layout.COUNTS else None
     raise Question(
         f"{table.name}: {title} began with {plural(start, 'worm')}, but the table accounts for "
         f"{plate.start}.",
-        *(choice(f'Leave out "{c.label}"', column={c.label: Role.IGNORE}) for c in [column] if c),
+        *_leaving_out_starts(table),
     )
+
+
+def _leaving_out_starts(table: Table) -> list[Choice]:
+    typed = [column for column in table.having(Role.START) if column.is_typed]
+    return [choice(f'Leave out "{one.label}"', column={one.label: Role.IGNORE}) for one in typed]

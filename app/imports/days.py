@@ -13,6 +13,7 @@ from app.imports.reading import Question, Role, choice
 from app.imports.table import Column, Table
 
 IN_A_DAY = {"days": 1, "hours": 24, "minutes": 24 * 60, "weeks": 1 / 7}
+UNITS = [choice(unit.capitalize(), time_unit=unit) for unit in IN_A_DAY]
 OLDEST_LIKELY_MEDIAN_DAYS = 100
 ONE_DAY = timedelta(days=1)
 
@@ -22,13 +23,18 @@ def days_in(table: Table, column: Column) -> list[float | None]:
         return _from_dates(table, column)
     unit = table.reading.time_unit or headings.time_unit(column.heading)
     if unit is None:
+        if (said := headings.time_unit(table.caption)) not in (None, "days"):
+            raise Question(
+                f'{table.name}: the title speaks of {said}. What is the unit of "{column.label}"?',
+                *UNITS,
+            )
         ages = [
             float(cells.plain(c).replace(",", ".")) for c in column.values if cells.is_number(c)
         ]
         if ages and median(ages) > OLDEST_LIKELY_MEDIAN_DAYS:
             raise Question(
                 f'{table.name}: "{column.label}" runs to {max(ages):g}. What is its unit?',
-                *(choice(unit.capitalize(), time_unit=unit) for unit in IN_A_DAY),
+                *UNITS,
             )
     if unit in (None, "days"):
         return table.parsed(column, cells.day)
@@ -39,6 +45,7 @@ def days_in(table: Table, column: Column) -> list[float | None]:
 
 def note_start_dates(table: Table, assays: Sequence[str]) -> None:
     """Each assay's earliest day 0, to offer as its date. Ages do not rest on it."""
+    _note_meanings(table, assays)
     column, known = table.one(Role.START_DATE), table.findings.start_dates
     if table.reading.day_zero:
         known.update(dict.fromkeys(assays, table.reading.day_zero))
@@ -48,6 +55,18 @@ def note_start_dates(table: Table, assays: Sequence[str]) -> None:
                 if start and (start.year != cells.NO_YEAR or table.reading.year):
                     day = _in_year(start, _year(table, start)).date()
                     known[assay] = min(day, known.get(assay, date.max))
+
+
+def _note_meanings(table: Table, assays: Sequence[str]) -> None:
+    """From a column that says it, or from a heading such as "Days since L4"."""
+    if column := table.one(Role.DAY_ZERO):
+        said = dict(zip(assays, column.cells, strict=True))
+    else:
+        time = table.one(Role.DAY) or table.one(Role.START_DATE)
+        said = dict.fromkeys(assays, time.heading if time else "")
+    for assay, text in said.items():
+        if meaning := headings.day_zero_in(text):
+            table.findings.day_zeros[assay] = meaning
 
 
 def _from_dates(table: Table, column: Column) -> list[float | None]:

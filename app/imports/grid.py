@@ -33,6 +33,22 @@ logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # our own message says 
 
 
 @dataclass(frozen=True)
+class Bounds:
+    size_bytes: int
+    cells: int
+    rows: int
+
+    def check_rows(self, rows: int, name: str) -> None:
+        if rows > self.rows:
+            raise TooLargeError(f"{name} has more than {self.rows:,} rows or counts. Split it")
+
+
+UPLOADED = Bounds(limits.MAX_TABLE_BYTES, limits.MAX_TABLE_CELLS, limits.MAX_TABLE_ROWS)
+# A command has the machine's memory to itself.
+LOCAL = Bounds(limits.MAX_LOCAL_TABLE_BYTES, *[limits.MAX_LOCAL_TABLE_CELLS] * 2)
+
+
+@dataclass(frozen=True)
 class Grid:
     """The rows that are not empty."""
 
@@ -41,17 +57,18 @@ class Grid:
     lines: list[int]  # of each row, in the file
     widths: list[int]  # the cells that each row came with
     columns: list[list[str]]
+    bounds: Bounds = UPLOADED
 
     def row(self, at: int) -> list[str]:
         return [column[at] for column in self.columns]
 
 
-def sheets_of(data: bytes, file_name: str) -> dict[str, str]:
+def sheets_of(data: bytes, file_name: str, bounds: Bounds = UPLOADED) -> dict[str, str]:
     """The text of each sheet by its name. A text file is one sheet, with no name."""
-    if len(data) > limits.MAX_TABLE_BYTES:
-        raise TooLargeError(f"{file_name} is larger than {limits.MAX_TABLE_BYTES // 2**20} MB")
+    if len(data) > bounds.size_bytes:
+        raise TooLargeError(f"{file_name} is larger than {bounds.size_bytes // 2**20} MB")
     if data.startswith(WORKBOOK_SIGNATURES):
-        sheets = _workbook(data, file_name)
+        sheets = _workbook(data, file_name, bounds.size_bytes)
     else:
         text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
         if text is None or "\0" in text:
@@ -62,8 +79,8 @@ def sheets_of(data: bytes, file_name: str) -> dict[str, str]:
     return sheets
 
 
-def _workbook(data: bytes, file_name: str) -> dict[str, str]:
-    bounds = limits.MAX_WORKBOOK_UNPACKED_BYTES, limits.MAX_WORKBOOK_MEMORY_BYTES
+def _workbook(data: bytes, file_name: str, most_text_bytes: int) -> dict[str, str]:
+    bounds = limits.MAX_WORKBOOK_UNPACKED_BYTES, limits.MAX_WORKBOOK_MEMORY_BYTES, most_text_bytes
     script = Path(__file__).with_name("workbook.py")
     command = [sys.executable, "-P", str(script), *map(str, bounds)]
     too_large = TooLargeError(
@@ -79,24 +96,25 @@ def _workbook(data: bytes, file_name: str) -> dict[str, str]:
             f"{file_name} is not a text table, nor a workbook that opens: it may be damaged or "
             "have a password. Save it as CSV"
         )
-    if done.returncode or len(done.stdout) > limits.MAX_TABLE_BYTES:
+    if done.returncode:
         raise too_large
     sheets: dict[str, str] = json.loads(done.stdout)
     return sheets
 
 
-def grid_of(text: str, name: str, separator: str | None = None) -> Grid:
-    grid = Grid(name, separator or _separator(text, name), [], [], [])
+def grid_of(text: str, name: str, separator: str | None = None, bounds: Bounds = UPLOADED) -> Grid:
+    grid = Grid(name, separator or _separator(text, name), [], [], [], bounds)
     rows = _rows(text, grid.separator, name)
     while chunk := list(islice(rows, ROWS_AT_ONCE)):
         before = len(grid.lines)
         grid.lines.extend(line for line, _ in chunk)
         grid.widths.extend(len(row) for _, row in chunk)
         width = max(len(grid.columns), *grid.widths[before:])
-        if width > MOST_COLUMNS or width * len(grid.lines) > limits.MAX_TABLE_CELLS:
+        if width > MOST_COLUMNS or width * len(grid.lines) > bounds.cells:
             raise TooLargeError(
-                f"{name} has more than {limits.MAX_TABLE_CELLS:,} cells or {MOST_COLUMNS:,} columns"
+                f"{name} has more than {bounds.cells:,} cells or {MOST_COLUMNS:,} columns"
             )
+        bounds.check_rows(len(grid.lines), name)
         grid.columns.extend([""] * before for _ in range(width - len(grid.columns)))
         added = zip_longest(*(row for _, row in chunk), fillvalue="")
         for column in grid.columns:

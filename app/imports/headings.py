@@ -8,7 +8,11 @@ from app.imports.reading import Fate, Role
 from app.survival.ledger import CensorReason
 
 BLANKS = frozenset(["", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "nd", "."])
-TOTALS = frozenset(["total", "totals", "grand total", "subtotal", "sum", "mean", "average"])
+TOTALS = frozenset(
+    ["total", "totals", "grand total", "subtotal", "sum", "mean", "average", "avg", "median"]
+)
+# These can be names too, as SD for a standard diet, but not just under a total.
+SPREADS = re.compile(r"(sd|se|sem|std|stdev|stddev|stderr|n|count|min|max|ci|cv)")
 SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|DIV/0!|VALUE!|NAME\?|NUM!)")
 
 LONGEST_HEADING = 300  # letters looked at, so that no pattern is slow on a huge cell
@@ -16,7 +20,10 @@ LONGEST_HEADING = 300  # letters looked at, so that no pattern is slow on a huge
 _BRACKETS = re.compile(r"\([^)]*\)|\[[^\]]*\]")
 _UNIT = r"(in)?(days?|d|hours?|hrs?|h|weeks?|minutes?|mins?)?"
 _NUMBER = r"(n|no|nr|num|number|id|name|label)?"
-_OF_WORMS = r"(n|no|nr|num|number|of|count|new|newly|today|total|cum|cumulative|worms?|animals?)*"
+_OF_WORMS = (
+    r"(n|no|nr|num|number|of|count|new|newly|today|daily|worms?|animals?"
+    r"|total|tot|cum|cumul|cumulative|accumulated|running|sofar|todate)*"
+)
 _LIFESPAN = (
     r"(age|days?|time)(at|of|to|until)?(death|event)(raw)?|(death|event)(age|days?|time)"
     r"|life(span|time)|longevity|survival(time|days?)|days?(lived|survived|died)"
@@ -36,7 +43,7 @@ TIMES = [
 _STRAIN = r"(worm)?(strain|genotype|mutant|allele|line|background)+(name|id)?"
 _TREATMENT = (
     r"\w*(treatment|compound|drug|rnai|diet|food|bacteria|concentration|dose|dosage)"
-    r"(gene|name|source|type|clone|[uµμmn]m|\d)*|conc|gene|temp|\w*temperature(c)?"
+    r"(gene|name|source|type|clone|[uµμmn]m|\d)*|conc|gene|fudr|temp|\w*temperature(c)?"
 )
 _ROLES = [
     (re.compile(pattern), role)
@@ -70,6 +77,7 @@ _ROLES = [
         (r"method|countedby", Role.METHOD),
         (r"lastphotographed", Role.VANISHED),
         (r"iscontrol", Role.CONTROL),
+        (r"day(0|zero)means", Role.DAY_ZERO),
     )
 ]
 _BOOKKEEPING = re.compile(
@@ -82,7 +90,10 @@ _DERIVED = re.compile(
     r"%|\b(percent|percentage|fraction|proportion|survival|mean|average|avg|median|sum|sd|stdev"
     r"|sem?|index|id|unnamed|notes?|comments?)\b"
 )
-_MEASURE = r"dead|deaths|died|alive|live|censored|censor|bagged|ruptured|lost|missing|burrowed"
+_MEASURE = (
+    r"(?:(?:cumulative|cum\.?|total|new)[ _])?"
+    r"(?:dead|deaths|died|alive|live|censored|censor|cens|bagged|ruptured|lost|missing|burrowed)"
+)
 _MEASURED = [
     re.compile(rf"(?P<name>.+?)[\s_.:(-]+(?P<measure>{_MEASURE})\)?", re.IGNORECASE),
     re.compile(rf"(?P<measure>{_MEASURE})[\s_.:-]+(?P<name>.+)", re.IGNORECASE),
@@ -93,12 +104,28 @@ _REASONS = [
         (r"crawl|escap|wall|desic|dried|fled", CensorReason.CRAWLED_OFF),
         (r"burrow", CensorReason.BURROWED),
         (r"bag|matricid|internalhatch", CensorReason.BAGGED),
-        (r"ruptur|explod|burst|extru|vulva", CensorReason.RUPTURED),
+        (r"ruptur|explod|burst|extru|vulva|^pvl$", CensorReason.RUPTURED),
         (r"killed|handling|accident", CensorReason.KILLED),
         (r"platelost|contam|mou?ld", CensorReason.PLATE_LOST),
         (r"lost|missing|^(censored)?other$", CensorReason.OTHER),
     )
 ]
+_LOSS = re.compile(
+    "|".join(pattern.pattern for pattern, _ in _REASONS)
+    + r"|cens|exclu|discard|remov|alive|fung|gone|disappear|not found|walked|^c$"
+)
+_SUM = r"all(?: plates)?|pool(?:ed)?|combined|merged|overall|(?:sub)?totals?|tot|sum"
+_SUMMED = [
+    re.compile(rf"(?:(?P<name>.+?)[\s_,.:/(-]+)??(?P<sum>{_SUM})\)?", re.IGNORECASE),
+    re.compile(rf"(?P<sum>{_SUM})[\s_:-]+(?P<name>.+)", re.IGNORECASE),
+]
+_DOSE_UNIT = re.compile(r"(?<![\d\s])\s*[\s(\[_]([uµμmn]M|[uµμmn]g/m[lL])[)\]]?$")
+_ABOUT_A_ROW = re.compile(r"(worm|animal|individual)(no|nr|num|number)?|no|temp(erature)?c?")
+_SIZE = re.compile(r"[(\[]?\bn ?= ?(\d{1,5})\b(?: worms)?[)\]]?", re.IGNORECASE)
+_PER_PLATE = re.compile(
+    r"\b(\d{1,4}) (?:worms|animals)|(?:worms|animals) ?(?:per |/)plate\W+(\d{1,4})\b", re.IGNORECASE
+)
+_DAY_ZEROS = {"l4": r"\bl4\b", "adult": "adult", "egg": r"\begg", "exposure": "exposure"}
 _FATES: list[tuple[re.Pattern[str], Fate]] = [
     (re.compile(r"d|dead|deaths?|died|deceased|event"), "dead"),
     (re.compile(r"c|cens|censor\w*"), "censored"),
@@ -153,6 +180,17 @@ def is_treatment(heading: str) -> bool:
     return bool(re.fullmatch(_TREATMENT, key(heading))) and "temp" not in key(heading)
 
 
+def is_a_dose(heading: str) -> bool:
+    """As "Metformin (mM)"."""
+    return bool(_DOSE_UNIT.search(heading[:LONGEST_HEADING]))
+
+
+def is_no_condition(heading: str) -> bool:
+    """Whether numbers so headed, among columns of conditions, are about the row instead."""
+    is_about_a_row = _ABOUT_A_ROW.fullmatch(key(heading)) or heading == "#"
+    return bool(is_about_a_row) and not heading.startswith("'")
+
+
 def is_bookkeeping(heading: str) -> bool:
     """Whether a column so headed is known not to tell conditions apart."""
     return bool(_BOOKKEEPING.search(_words(heading))) or is_derived(heading)
@@ -172,7 +210,53 @@ def name_and_measure(heading: str) -> tuple[str, str] | None:
 
 
 def is_running_total(heading: str) -> bool:
-    return bool(re.search(r"\bcum|running", heading.casefold().replace("_", " ")))
+    return bool(re.search(r"\bcum|\baccum|running|so far|to date", _words(heading)))
+
+
+def is_a_total(heading: str) -> bool:
+    """Over the days, perhaps, or only over the day's plates or reasons."""
+    return bool(re.search(r"\b(total|tot|sum)\b", _words(heading)))
+
+
+def name_and_sum(name: str) -> tuple[str, str] | None:
+    """The two parts of a name such as "N2 pooled"."""
+    found = (pattern.fullmatch(name[:LONGEST_HEADING]) for pattern in _SUMMED)
+    return next(((match["name"] or "", match["sum"]) for match in found if match), None)
+
+
+def names_a_sum(name: str) -> bool:
+    return name_and_sum(name) is not None
+
+
+def name_and_size(name: str) -> tuple[str, str]:
+    """The two parts of a name such as "N2 (n=30)". The second is empty if it gives no n."""
+    found = None if name.startswith("'") else _SIZE.search(name[:LONGEST_HEADING])
+    bare = found and f"{name[: found.start()].rstrip(' ,;:')} {name[found.end() :]}".strip()
+    return (bare, found[1]) if found and bare else (name, "")
+
+
+def size_in(caption: str) -> int | None:
+    """The worms that a title speaks of, as "n = 30" or "30 worms per plate"."""
+    found = _SIZE.search(caption) or _PER_PLATE.search(caption)
+    return int(next(filter(None, found.groups()))) if found else None
+
+
+def tells_of_a_loss(note: str) -> bool:
+    return bool(_LOSS.search(note[:LONGEST_HEADING].lower()))
+
+
+def says_censored(note: str) -> bool:
+    return bool(re.search(r"(?<!not )\b(cens|exclu)", note[:LONGEST_HEADING].lower()))
+
+
+def is_for_notes(heading: str) -> bool:
+    return bool(re.search(r"\b(notes?|comments?|remarks?)\b", _words(heading)))
+
+
+def day_zero_in(text: str) -> str | None:
+    """What day 0 means, as an assay stores it."""
+    words = _words(text[:LONGEST_HEADING])
+    return next((meaning for meaning, said in _DAY_ZEROS.items() if re.search(said, words)), None)
 
 
 def reason_of(text: str) -> CensorReason | None:
@@ -235,4 +319,6 @@ def _is_special(name: str) -> bool:
 
 
 def _is_no_plain_heading(name: str) -> bool:
-    return bool(role_of(name) or is_derived(name) or name_and_measure(name) or name.endswith(":"))
+    has_parts = name_and_measure(name) or name_and_size(name)[1]
+    is_known = role_of(name) or is_derived(name) or is_no_condition(name)
+    return bool(is_known or has_parts or name.endswith(":"))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from app import names
 from app.errors import InputError
@@ -33,6 +34,8 @@ def assign_roles(table: Table) -> Layout:
 
 def _by_heading(column: Column) -> Role:
     role = headings.role_of(column.heading)
+    if role is None and column.is_numeric and headings.is_a_dose(column.heading):
+        return Role.CONDITION
     if role is None or not (column.values or role is Role.CONDITION):
         return Role.IGNORE
     if role in (Role.DAY, Role.DEAD, Role.CENSORED, Role.START) and column.mostly(cells.is_date):
@@ -96,7 +99,8 @@ def _layout(table: Table) -> Layout:
     if time is None:
         raise _ask_for_time(table)
     numbers = [column for column in table.unknown() if column.is_numeric]
-    if table.one(Role.NUMBERS) or _has_measures_side_by_side(table, numbers):
+    is_wide = _has_measures_side_by_side(table, numbers) or _has_losses_beside(table, time, numbers)
+    if table.one(Role.NUMBERS) or is_wide:
         return Layout.DAY_ROWS
     if table.one(*COUNTED):
         return _long_layout(table, time)
@@ -130,6 +134,24 @@ def _has_measures_side_by_side(table: Table, numbers: Sequence[Column]) -> bool:
     return not table.one(Role.ALIVE, Role.DEAD) and (
         sum(bool(headings.name_and_measure(column.heading)) for column in numbers) > 1
     )
+
+
+def _has_losses_beside(table: Table, time: Column, numbers: Sequence[Column]) -> bool:
+    """As in "Day, N2, censored, daf-2, censored"."""
+    followed = [
+        after
+        for column, after in pairwise(table.columns)
+        if (column in numbers or (column.role is Role.CONDITION and column.is_numeric))
+        and not headings.measure_of(column.heading)
+        and headings.measure_of(after.heading) in COUNTED
+    ]
+    if len({names.key(column.heading) for column in followed}) < len(followed):
+        return True
+    if not followed or table.one(Role.ALIVE, Role.DEAD) or headings.time_rank(time.heading) == 0:
+        return False
+    is_of_counts = len(numbers) == 1 and not numbers[0].is_flag
+    is_of_counts = is_of_counts and table.columns.index(time) < table.columns.index(numbers[0])
+    return is_of_counts and not _repeats(table, time, table.having(*NAMING))
 
 
 def _long_layout(table: Table, time: Column) -> Layout:
@@ -249,6 +271,10 @@ def _settle_long(table: Table, layout: Layout) -> None:
     twins = [c for c in table.having(*TIMES) if headings.key(c.heading) in ("day", "days")]
     _refuse_twins(table, twins)
     time = _required_time(table)
+    for column in (time, *table.having(*NAMING)):  # as where a second table stands beside it
+        same = [one for one in table.having(column.role) if one.heading == column.heading]
+        _refuse_twins(table, [] if column.is_chosen or column.role is Role.IGNORE else same)
+    _refuse_days_of_the_week(table, time)
     _drop([column for column in table.having(*TIMES) if column is not time])
     for role in SINGLE:
         _refuse_twins(table, table.having(role))
@@ -262,13 +288,47 @@ def _settle_long(table: Table, layout: Layout) -> None:
         raise Question(f"{table.name}: the header has no column for alive or dead.")
     if layout is Layout.COUNTS:
         _drop(table.having(Role.STATUS, Role.WEIGHT, Role.CENSORED_ON))
-        for column in table.having(Role.EXCLUDED):
-            is_a_loss = not (column.is_chosen or table.one(Role.CENSORED))
-            column.role = Role.CENSORED if is_a_loss else Role.IGNORE
+        _settle_exclusions(table)
         _ask_about_other_losses(table)
         return
     _drop(table.having(Role.ALIVE))
+    for column in table.having(Role.CENSORED):
+        is_general = not (column.is_chosen or column.is_flag or table.one(Role.DEAD))
+        if is_general and column.is_numeric and _holds_own_ages(column, time):
+            column.role = Role.CENSORED_ON
     _settle_weight(table, time)
+
+
+def _holds_own_ages(censored: Column, time: Column) -> bool:
+    pairs = zip(censored.keys, time.keys, strict=True)
+    return all(headings.is_blank(own) or headings.is_blank(age) or own == age for own, age in pairs)
+
+
+def _refuse_days_of_the_week(table: Table, time: Column) -> None:
+    for column in table.having(Role.DAY):
+        is_weeks = column is not time and headings.time_unit(column.heading) == "weeks"
+        if is_weeks and column.values[1:] and max(map(cells.amount, time.values), default=0) <= 7:
+            raise Question(
+                f'{table.name}: "{time.label}" seems to start again with each "{column.label}". '
+                "Give one column of days since the start.",
+                choice("It does count from the start", column={time.label: Role.DAY}),
+            )
+
+
+def _settle_exclusions(table: Table) -> None:
+    """Beside counts, "excluded" may be worms that were censored, or a mark on a bad plate."""
+    for column in [one for one in table.having(Role.EXCLUDED) if not one.is_chosen]:
+        if all(flag(cell) is False for cell in column.values):
+            column.role = Role.IGNORE
+        elif column.is_numeric and not column.is_flag and not table.one(Role.CENSORED):
+            column.role = Role.CENSORED
+        else:
+            raise Question(
+                f'{table.name}: what does "{column.label}" hold?',
+                choice("Marks on rows to leave out", column={column.label: Role.EXCLUDED}),
+                choice("Worms that were censored", column={column.label: Role.CENSORED}),
+                choice("Neither", column={column.label: Role.IGNORE}),
+            )
 
 
 def _holds_worms(column: Column) -> bool:
@@ -276,34 +336,43 @@ def _holds_worms(column: Column) -> bool:
 
 
 def _ask_about_other_losses(table: Table) -> None:
-    """With no live count to check against, losses under a strange heading would pass unseen."""
-    for column in [] if table.one(Role.ALIVE) else filter(_holds_worms, table.unknown()):
-        if {"", "0"} & set(column.keys) and set(column.keys) - {"", "0"} and not is_plain(table):
+    """Unless the living and the dead check each other, a strange column of losses goes unseen."""
+    is_checked = table.one(Role.ALIVE) and table.one(Role.DEAD)
+    for column in [] if is_checked else filter(_holds_worms, table.unknown()):
+        is_likely = {"", "0"} & set(column.keys) or headings.tells_of_a_loss(column.heading)
+        if is_likely and set(column.keys) - {"", "0"} and not is_plain(table):
             raise Question(
                 f'{table.name}: does "{column.label}" count worms that left the plate?',
                 choice("Yes, as censored", column={column.label: Role.CENSORED}),
                 choice("No", column={column.label: Role.IGNORE}),
+                choice("It counts the living", column={column.label: Role.ALIVE}),
+                choice("It is part of the condition", column={column.label: Role.CONDITION}),
             )
 
 
 def _settle_weight(table: Table, time: Column) -> None:
     """In a table of worms, "n" may be a weight, a serial number or the plate's total."""
-    doubtful = []
+    doubtful, sizes = [], []
     for column in table.having(Role.START, Role.WEIGHT):
         if column.is_chosen or re.search("freq|count", headings.key(column.heading)):
             continue
         column.role = Role.IGNORE
         doubtful += [column] * (headings.key(column.heading) in ("n", "number", "nworms"))
+        sizes += [column] * (len(column.values) > 1)
     # Worms counted by hand share their days, so rows that never do are likely tallies.
     apart = table.having(*NAMING, *COUNTED, Role.STATUS)
-    if table.unknown() and _holds_worms(time) and not _repeats(table, time, apart):
-        doubtful += filter(_holds_worms, table.unknown())
+    if (sizes or table.unknown()) and _holds_worms(time) and not _repeats(table, time, apart):
+        doubtful += filter(_holds_worms, [*sizes, *table.unknown()])
+    wide = [choice("Each column counts its own worms", layout=Layout.DAY_ROWS)] * (
+        len(set(doubtful)) > 1
+    )
     for column in [] if table.one(Role.WEIGHT) else doubtful:
         if column.values != ["1"]:
             raise Question(
                 f'{table.name}: does "{column.label}" say how many worms each row stands for?',
                 choice("Yes", column={column.label: Role.WEIGHT}),
                 choice("No, each row is one worm", column={column.label: Role.IGNORE}),
+                *wide,
             )
 
 
@@ -359,11 +428,21 @@ def _settle_series(table: Table, layout: Layout) -> None:
     for at, column in enumerate(table.columns):
         if not (column.is_chosen or column in kept):
             is_other = column.role in TIMES or [column] == totals or at < first
+            is_other = is_other or headings.is_no_condition(column.heading)
             is_series = column.is_numeric and not (is_other or headings.is_derived(column.heading))
             column.role = Role.NUMBERS if is_series else Role.IGNORE
 
 
+def _refuse_second_header(table: Table) -> None:
+    """One that is the same as the first is gone by now."""
+    for column in table.having(*NAMING, *TIMES):
+        if column.is_typed and column.heading and (own := names.key(column.heading)) in column.keys:
+            cause = "a second header differs from the first. Put each block on a sheet of its own"
+            raise table.error(column.keys.index(own), cause)
+
+
 def _settle_wide(table: Table, layout: Layout) -> None:
+    _refuse_second_header(table)
     if layout in (Layout.DAY_ROWS, Layout.DAY_COLUMNS) and (measure := _measure_column(table)):
         measure.role = Role.MEASURE
     if layout is Layout.DAY_COLUMNS:
@@ -372,6 +451,14 @@ def _settle_wide(table: Table, layout: Layout) -> None:
         _settle_series(table, layout)
     if not table.one(Role.NUMBERS):
         raise Unrecognised(f"{table.name} has no columns of numbers to read in that layout.")
+    for column in table.having(Role.IGNORE) if layout is Layout.DAY_COLUMNS else ():
+        is_censoring = headings.measure_of(column.heading) is Role.CENSORED
+        if is_censoring and not column.is_chosen and set(column.values) - {"0"}:
+            raise Question(
+                f'{table.name}: "{column.label}" does not say on which days the worms were lost. '
+                "Give each plate a row of dead and a row of censored, under the days.",
+                choice("Read the table without it", column={column.label: Role.IGNORE}),
+            )
     unused = [c for c in table.having(Role.IGNORE) if c.is_numeric and not c.is_chosen]
     if labels := list_some([f'"{column.label}"' for column in unused]):
         table.findings.note(f"The numbers under {labels} are not used.")

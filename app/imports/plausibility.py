@@ -1,13 +1,13 @@
 """What can be read, but is unlikely to be true."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from itertools import pairwise
 from statistics import median
 
 from app.imports.reading import Findings, choice
-from app.imports.tallies import gone
+from app.imports.tallies import losses_by_day
 from app.survival.ledger import ConditionCounts, PlateCounts
 from app.wording import list_some, plural
 
@@ -51,15 +51,7 @@ def _title(condition: ConditionCounts) -> str:
 
 
 def _stragglers(condition: ConditionCounts) -> str | None:
-    lost: Counter[float] = Counter()
-    for plate in condition.plates:
-        alive = plate.start
-        for count in plate.counts:
-            left = alive - gone(count) if count.alive is None else count.alive
-            if left < alive:
-                lost[count.day] += alive - left
-            alive = left
-        lost[plate.counts[-1].day] += alive
+    lost = losses_by_day(condition.plates)
     days, worms = sorted(+lost, reverse=True), 0
     for day, before in pairwise(days):
         worms += lost[day]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from app.errors import InputError
 from app.imports import cells, headings
-from app.imports.grid import grid_of, sheets_of
+from app.imports.grid import LOCAL, grid_of, sheets_of
 from app.imports.places import ONLY_PLATE, PLAIN_HEADINGS, Place, places_of
 from app.imports.reading import Findings, Reading, Role
 from app.imports.table import table_of
@@ -17,8 +17,8 @@ from app.wording import list_some
 
 def read_positions(data: bytes, name: str) -> dict[Place, dict[float, NDArray[np.float32]]]:
     """Compare the names with another file's through `app.names.key`."""
-    text = next(iter(sheets_of(data, name).values()))
-    table = table_of(grid_of(text, name), Reading(), Findings())
+    text = next(iter(sheets_of(data, name, LOCAL).values()))
+    table = table_of(grid_of(text, name, bounds=LOCAL), Reading(), Findings())
     table = table.without_totals(table.columns)
     named = {headings.key(column.heading).removesuffix("s"): column for column in table.columns}
     if missing := [key for key in ("condition", "day", "x", "y") if key not in named]:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from app import names
-from app.assays.models import Assay
+from app.assays.models import DAY_ZERO_WORDS, Assay, DayZero
 from app.errors import InputError
 from app.imports import service as imports
 from app.imports.reading import ColumnUse, Layout, Reading, Remark, choice
@@ -59,6 +59,7 @@ class Preview(BaseModel):
     table_assays: list[str] = []
     table_assay: str = ""
     start_date: date | None = None
+    day_zero: DayZero | None = Field(None, description="What day 0 means, if the table says.")
     conditions: list[ConditionPreview] = []
 
 
@@ -90,6 +91,7 @@ def preview(
     shown.table_assays = imports.assays_in(findings)
     shown.table_assay = shown.table_assays[0] if table_assay is None else table_assay
     shown.start_date = findings.start_dates.get(shown.table_assay)
+    shown.day_zero = imports.day_zero_of(findings, shown.table_assay)
     try:
         wanted = findings.conditions if as_study else imports.of_assay(findings, shown.table_assay)
         shown.conditions = _conditions(db, wanted, assay)
@@ -100,6 +102,10 @@ def preview(
         remarks = [remark for remark in remarks if remark.takes != "worms_per_plate"]
     if assay and shown.start_date not in (None, assay.start_date):
         text = f"The table's day 0 is {shown.start_date}, but the assay's is {assay.start_date}."
+        remarks.append(Remark(text, is_warning=True))
+    if assay and shown.day_zero and shown.day_zero != assay.day_zero:
+        theirs, ours = DAY_ZERO_WORDS[shown.day_zero], DAY_ZERO_WORDS[assay.day_zero]
+        text = f"The table counts days from {theirs}, but the assay from {ours}."
         remarks.append(Remark(text, is_warning=True))
     shown.remarks = [_shown(remark, reading) for remark in remarks]
     return shown

@@ -1,16 +1,16 @@
 """Reading a file of any layout into conditions, plates and counts."""
 
 import gc
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import PurePath
 
 from app import limits, names
 from app.errors import InputError
-from app.imports import headings, mapping, oasis, wide
+from app.imports import headings, mapping, margins, oasis, wide
 from app.imports.counts import read_counts
-from app.imports.grid import grid_of, sheets_of
+from app.imports.grid import UPLOADED, Bounds, grid_of, sheets_of
 from app.imports.places import settle_names
 from app.imports.plausibility import flag_implausible
 from app.imports.reading import (
@@ -24,7 +24,8 @@ from app.imports.reading import (
     Unrecognised,
     choice,
 )
-from app.imports.table import Table, table_of
+from app.imports.sums import drop_sums
+from app.imports.table import Column, Table, table_of
 from app.imports.worms import read_worms
 from app.survival.ledger import PlateCounts
 from app.wording import list_some
@@ -45,7 +46,11 @@ def collector_paused() -> Iterator[None]:
 
 @collector_paused()
 def read_table(
-    data: bytes, file_name: str, reading: Reading, findings: Findings | None = None
+    data: bytes,
+    file_name: str,
+    reading: Reading,
+    findings: Findings | None = None,
+    bounds: Bounds = UPLOADED,
 ) -> Findings:
     """`findings` is filled in as far as the reading gets, even if it then raises."""
     findings = Findings() if findings is None else findings
@@ -56,17 +61,19 @@ def read_table(
         raise InputError(f"A plate starts with 1 to {limits.MAX_WORMS_PER_PLATE:,} worms")
     if reading.year is not None and not 1970 <= reading.year <= 2200:
         raise InputError("The year must be from 1970 to 2200")
-    sheets = sheets_of(data, file_name)
+    sheets = sheets_of(data, file_name, bounds)
     findings.sheets = list(filter(None, sheets))
     if len(sheets) == 1 and reading.sheet in (None, ALL_SHEETS):
-        _read_sheet(sheets, next(iter(sheets)), file_name, reading, findings)
+        _read_sheet(sheets, next(iter(sheets)), file_name, reading, findings, bounds)
     elif reading.sheet in (None, ALL_SHEETS):
-        _read_workbook(sheets, file_name, reading, findings)
+        _read_workbook(sheets, file_name, reading, findings, bounds)
     elif sheet := next((s for s in sheets if names.key(s) == names.key(reading.sheet or "")), None):
-        _read_sheet(sheets, sheet, file_name, reading, findings)
+        _read_sheet(sheets, sheet, file_name, reading, findings, bounds)
     else:
         has = f". It has {list_some(findings.sheets, 20)}" if findings.sheets else ""
         raise InputError(f'{file_name} has no sheet "{reading.sheet}"{has}')
+    if not _is_our_export(findings.columns):
+        drop_sums(findings, reading, file_name)
     if reading.survivors == "censored":
         findings.conditions = [
             replace(one, plates=list(map(_closed, one.plates))) for one in findings.conditions
@@ -75,20 +82,24 @@ def read_table(
     return findings
 
 
+def _is_our_export(columns: Iterable[ColumnUse | Column]) -> bool:
+    return any(column.label == EXPORT_MARK for column in columns)
+
+
 def _read_workbook(
-    sheets: Mapping[str, str], file_name: str, reading: Reading, findings: Findings
+    sheets: Mapping[str, str], file_name: str, reading: Reading, findings: Findings, bounds: Bounds
 ) -> None:
     """Sheets that are not of lifespans are passed over."""
     tried: dict[str, tuple[Findings, InputError | None]] = {}
     for sheet in sheets:
         found = Findings(findings.sheets)
         try:
-            _read_sheet(sheets, sheet, file_name, reading, found)
+            _read_sheet(sheets, sheet, file_name, reading, found, bounds)
             tried[sheet] = found, None
         except InputError as error:
             if found.layout and not isinstance(error, Unrecognised):
                 tried[sheet] = found, error
-        if not tried.keys() - {sheet} and EXPORT_MARK in (use.label for use in found.columns):
+        if not tried.keys() - {sheet} and _is_our_export(found.columns):
             break
     if len(tried) != 1 and not (tried and reading.sheet == ALL_SHEETS):
         offered = [choice(sheet, sheet=sheet) for sheet in tried or sheets]
@@ -121,22 +132,29 @@ def _join_sheets(sheets: Mapping[str, Findings], findings: Findings) -> None:
                 joined.details[assay, one.name] = details
             if start := found.start_dates.get(one.assay):
                 joined.start_dates[assay] = start
+            if meaning := found.day_zeros.get(one.assay):
+                joined.day_zeros[assay] = meaning
         joined.remarks += [
             replace(remark, text=f"{sheet}: {remark.text}") if remark.is_warning else remark
             for remark in found.remarks
             if remark not in joined.remarks
         ]
-    for field in ("conditions", "details", "start_dates", "remarks"):
+    for field in ("conditions", "details", "start_dates", "day_zeros", "remarks"):
         setattr(findings, field, getattr(joined, field))
     findings.sheet = ALL_SHEETS
 
 
 def _read_sheet(
-    sheets: Mapping[str, str], sheet: str, file_name: str, reading: Reading, findings: Findings
+    sheets: Mapping[str, str],
+    sheet: str,
+    file_name: str,
+    reading: Reading,
+    findings: Findings,
+    bounds: Bounds,
 ) -> None:
     findings.sheet = sheet or None
     name = f"{file_name}, sheet {sheet}" if len(sheets) > 1 else file_name
-    grid = grid_of(sheets[sheet], name)
+    grid = grid_of(sheets[sheet], name, bounds=bounds)
     if reading.layout is Layout.OASIS or (not reading.layout and oasis.is_oasis(grid)):
         findings.layout = Layout.OASIS
         findings.conditions = read_worms(_counted_only(oasis.as_table(grid, reading, findings)))
@@ -144,20 +162,25 @@ def _read_sheet(
     untitled = names.tidy(sheet if len(sheets) > 1 else PurePath(file_name).stem) or "Worms"
     table = table_of(grid, reading, findings, untitled[: limits.MAX_NAME_LENGTH])
     del grid
+    table = wide.with_measures_in_headings(table)
     try:
         layout = mapping.assign_roles(table)
         table = _data_only(table, layout)
         if not table.lines:
             raise InputError(f"{name} has a header but no counts")
+        table = margins.included_only(table) if layout in (Layout.COUNTS, Layout.WORMS) else table
+        is_plain = layout is Layout.COUNTS and mapping.is_plain(table)
+        margins.heed_notes(table, layout, is_plain=is_plain)
         if layout in (Layout.PRISM, Layout.LIFESPANS):
-            findings.conditions = read_worms(wide.as_worms(table, layout))
-            return
-        table = settle_names(table, is_plain=layout is Layout.COUNTS and mapping.is_plain(table))
-        if layout is Layout.WORMS:
-            findings.conditions = read_worms(table)
+            long = wide.as_worms(table, layout)
         else:
-            is_long = layout is Layout.COUNTS
-            findings.conditions = read_counts(table if is_long else wide.as_counts(table, layout))
+            long = table = settle_names(table, is_plain=is_plain)
+        if layout in (Layout.DAY_ROWS, Layout.DAY_COLUMNS):
+            long = wide.as_counts(table, layout)
+        if not (is_plain or _is_our_export(table.columns)):
+            long = margins.with_sizes_from_names(long)
+        is_of_worms = layout in (Layout.WORMS, Layout.PRISM, Layout.LIFESPANS)
+        findings.conditions = read_worms(long) if is_of_worms else read_counts(long)
     finally:
         findings.columns = [
             ColumnUse(one.label, one.role, [names.tidy(c)[:30] for c in one.values[:EXAMPLES]])

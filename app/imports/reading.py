@@ -41,6 +41,7 @@ class Role(StrEnum):
     DAY = "day"
     DATE = "date"
     START_DATE = "start-date"
+    DAY_ZERO = "day-zero"
     CENSORED_ON = "censored-on"
     ALIVE = "alive"
     DEAD = "dead"
@@ -48,6 +49,7 @@ class Role(StrEnum):
     START = "start"
     STATUS = "status"
     REASON = "reason"
+    NOTES = "notes"
     WEIGHT = "weight"
     EXCLUDED = "excluded"
     METHOD = "method"
@@ -67,6 +69,7 @@ ROLE_WORDS = {
     Role.DAY: "Day or age",
     Role.DATE: "Date of the count or death",
     Role.START_DATE: "Date of day 0",
+    Role.DAY_ZERO: "What day 0 means",
     Role.CENSORED_ON: "Day or date of censoring",
     Role.ALIVE: "Alive",
     Role.DEAD: "Dead",
@@ -74,6 +77,7 @@ ROLE_WORDS = {
     Role.START: "Worms at the start",
     Role.STATUS: "Whether dead or censored",
     Role.REASON: "Reason for censoring",
+    Role.NOTES: "Notes that say which worms were lost",
     Role.WEIGHT: "Worms that the row stands for",
     Role.EXCLUDED: "Marks a worm to leave out",
     Role.METHOD: "Counted by hand or from photos",
@@ -100,6 +104,10 @@ class Reading:
     status: dict[str, Fate] = field(default_factory=dict)  # by the value in the cell
     cells: Literal["alive", "dead"] | None = None
     losses: Literal["new", "running"] | None = None
+    censoring: Literal["new", "running"] | None = None  # where it differs from the other losses
+    unexplained: Literal["censored"] | None = None  # a fall in live worms beyond the losses
+    sums: Literal["skip", "keep"] | None = None
+    numbered: Literal["plates", "conditions"] | None = None
     reasons: Literal["within", "extra"] | None = None
     empty_names: Literal["above", "keep"] | None = None
     time_unit: Literal["days", "hours", "minutes", "weeks"] | None = None
@@ -168,6 +176,7 @@ class Findings:
     remarks: list[Remark] = field(default_factory=list)
     conditions: list[ConditionCounts] = field(default_factory=list)
     start_dates: dict[str, date] = field(default_factory=dict)  # by assay
+    day_zeros: dict[str, str] = field(default_factory=dict)  # what day 0 means, by assay
     # The strain and the treatment, by assay and condition.
     details: dict[tuple[str, str], tuple[str, str]] = field(default_factory=dict)
 

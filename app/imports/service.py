@@ -14,7 +14,7 @@ from app import limits, names
 from app.accounts.models import User
 from app.assays import service as assays
 from app.assays import studies
-from app.assays.models import Assay, Condition, Plate
+from app.assays.models import Assay, Condition, DayZero, Plate
 from app.assays.schemas import AssayDetails, ConditionIn, PlateIn
 from app.audit import service as audit
 from app.db import now
@@ -103,6 +103,13 @@ def _last_attempt(stored: _Stored, name: str, reading: bytes) -> Attempt:
     findings = Findings()
     try:
         read_table(stored.path.read_bytes(), name, READINGS.validate_json(reading), findings)
+        if (
+            sum(len(p.counts) for one in findings.conditions for p in one.plates)
+            > limits.MAX_COUNTS_PER_IMPORT
+        ):
+            raise TooLargeError(
+                f"{name} has more than {limits.MAX_COUNTS_PER_IMPORT:,} counts. Split it"
+            )
     except Question as question:
         return Attempt(findings, question=question.remark)
     except TooLargeError:
@@ -120,6 +127,11 @@ def read_all(store: FileStore, record: Import) -> list[ConditionCounts]:
 
 def assays_in(findings: Findings) -> list[str]:
     return list(dict.fromkeys(condition.assay for condition in findings.conditions))
+
+
+def day_zero_of(findings: Findings, table_assay: str) -> DayZero | None:
+    meaning = findings.day_zeros.get(table_assay)
+    return DayZero(meaning) if meaning else None
 
 
 def of_assay(findings: Findings, table_assay: str | None) -> list[ConditionCounts]:
@@ -219,11 +231,12 @@ def confirm_as_study(
         names.key(c.name) for c in findings.conditions
     }:
         raise InputError(f'The table has no condition "{control}" to be the control')
-    trials = []
+    trials, meanings_differ = [], len(set(findings.day_zeros.values())) > 1
     for name, conditions in held.items():
         own = {
             "name": ", ".join(filter(None, [details.name, name]))[-limits.MAX_NAME_LENGTH :],
             "start_date": findings.start_dates.get(name, details.start_date),
+            "day_zero": (meanings_differ and day_zero_of(findings, name)) or details.day_zero,
         }
         trial = assays.create(db, details.model_copy(update=own), [], user)
         has_control = control and names.key(control) in {names.key(c.name) for c in conditions}

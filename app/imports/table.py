@@ -10,7 +10,7 @@ from typing import TypeVar
 from app import limits, names
 from app.errors import InputError
 from app.imports import cells, headings
-from app.imports.grid import MOST_TITLE_LINES, Grid, header_score
+from app.imports.grid import MOST_TITLE_LINES, UPLOADED, Bounds, Grid, header_score
 from app.imports.reading import Findings, Reading, Role, Unrecognised
 
 Value = TypeVar("Value")
@@ -27,6 +27,7 @@ class Column:
     label: str = ""  # the heading, made unique
     above: Sequence[str] = ()  # the cells over the heading, nearest first, carried to the right
     is_chosen: bool = False  # the user gave it its role
+    is_typed: bool = False  # it stands in the file, so that a choice can name it
 
     def __post_init__(self) -> None:
         self.label = self.label or self.heading
@@ -64,6 +65,8 @@ class Table:
     reading: Reading = field(default_factory=Reading)
     findings: Findings = field(default_factory=Findings)
     untitled: str = ""  # the name of the condition, if the table gives none
+    caption: str = ""  # all that stands over the header
+    bounds: Bounds = UPLOADED
 
     def at(self, row: int) -> str:
         return f"{self.name}, line {self.lines[row]}"
@@ -115,8 +118,14 @@ class Table:
         wanted = [True] * len(self.lines)
         for column in among:
             totals = {c for c in column.values if c.strip(" :").lower() in headings.TOTALS}
+            if column.role is Role.IGNORE and column.is_numeric:  # as "Mean lifespan" among ids
+                words = (cell for cell in column.values if cell[:1].isalpha())
+                totals |= {cell for cell in words if cell.split()[0].lower() in headings.TOTALS}
             for row, cell in enumerate(column.cells if totals else ()):
-                wanted[row] &= cell not in totals
+                is_spread = (
+                    row and not wanted[row - 1] and headings.SPREADS.fullmatch(headings.key(cell))
+                )
+                wanted[row] &= not (cell in totals or is_spread)
         return self.keeping(wanted)
 
 
@@ -144,8 +153,19 @@ def groups(columns: Sequence[Column], rows: int) -> list[tuple[str, ...]]:
     return list(zip(*(column.keys for column in columns), strict=True)) if columns else [()] * rows
 
 
+def day_and_measure(heading: str) -> tuple[str, str]:
+    """The two parts of a heading such as "Day 10 dead". The second may be empty."""
+    parts = headings.name_and_measure(heading)
+    return parts if parts and cells.is_time(parts[0]) else (heading, "")
+
+
 def day_headings(row: Sequence[str]) -> list[int]:
     """The places of cells that, as headings, would be a run of days or dates."""
+    parts = list(map(day_and_measure, row))
+    if any(measure for _, measure in parts):
+        days_once = list(dict.fromkeys(day for day, _ in parts))
+        run = {days_once[at] for at in day_headings(days_once)}
+        return [at for at, (day, _) in enumerate(parts) if day in run]
     dated = [at for at, cell in enumerate(row) if cells.is_date(cell)]
     numbered = [at for at, cell in enumerate(row) if cells.is_day(cell)]
     try:
@@ -169,10 +189,13 @@ def table_of(grid: Grid, reading: Reading, findings: Findings, untitled: str = "
         if heading or any(column[at + 1 :]):
             label = heading if repeats[names.key(cell)] == 1 else f"{heading} ({letter})"
             over = [row[place] for row in above]
+            label = label if heading else letter
             columns.append(
-                Column(heading, column[at + 1 :], label=label if heading else letter, above=over)
+                Column(heading, column[at + 1 :], label=label, above=over, is_typed=True)
             )
-    table = Table(grid.name, grid.lines[at + 1 :], columns, reading, findings, untitled)
+    caption = " ".join(filter(None, (cell for row in range(at) for cell in grid.row(row))))[:1000]
+    lines = grid.lines[at + 1 :]
+    table = Table(grid.name, lines, columns, reading, findings, untitled, caption, grid.bounds)
     if at >= 0 and all(header[: grid.widths[at]]):
         _refuse_overlong_rows(grid, at)
     table = _without_asides(table, _title(grid.row(at - 1)) if at > 0 else "")
@@ -232,9 +255,10 @@ def _without_asides(table: Table, first_title: str) -> Table:
         return _title([column.cells[row] for column in table.columns])
 
     def is_header(row: int) -> bool:
-        pairs = [(names.key(c.cells[row]), names.key(c.heading)) for c in headed]
-        same = sum(cell == heading for cell, heading in pairs)
-        return same == len(pairs) > 0 or same == len(pairs) - 1 > 2
+        other = [c for c in headed if names.key(c.cells[row]) != names.key(c.heading)]
+        if len(other) == 1 and len(headed) > 3:  # over numbers, another name is other worms
+            return not (other[0].is_numeric and other[0].cells[row].strip())
+        return bool(headed) and not other
 
     opening = names.key(first.heading)
     suspects = {c for c in set(first.cells) if c[:1] == "#" or names.key(c) == opening}
@@ -250,6 +274,11 @@ def _without_asides(table: Table, first_title: str) -> Table:
     while len(table.columns) > 1 and rows and title(rows - 1):
         rows -= 1
         wanted[rows] = False
+    if len(titles) == 1 and len(headed) > 1 and rows and first.is_numeric and title(0):
+        inner = {row: name for row in range(rows) if (name := title(row)) and wanted[row]}
+        if len(inner) > 1:  # blocks under one header
+            titles = inner
+            wanted = [is_wanted and row not in inner for row, is_wanted in enumerate(wanted)]
     if len(titles) > 1 and all(titles.values()):
         block = _carried_right([titles.get(row, "") for row in range(len(table.lines))])
         table = replace(table, columns=[Column("group", block, label="titles"), *table.columns])

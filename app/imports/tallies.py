@@ -1,15 +1,30 @@
 """Small sums over the counts of a table's rows."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from app.imports.places import Place
-from app.survival.ledger import CensorReason, Count, Reasons
+from app.survival.ledger import CensorReason, Count, PlateCounts, Reasons
 
 Rows = dict[Place, list[int]]  # each plate's rows, in order of day
 
 
 def gone(count: Count) -> int:
     return (count.dead or 0) + (count.censored or 0)
+
+
+def losses_by_day(plates: Iterable[PlateCounts]) -> Counter[float]:
+    """The worms last seen on each day, survivors included."""
+    lost: Counter[float] = Counter()
+    for plate in plates:
+        alive = plate.start
+        for count in plate.counts:
+            left = alive - gone(count) if count.alive is None else count.alive
+            if left < alive:
+                lost[count.day] += alive - left
+            alive = left
+        lost[plate.counts[-1].day] += alive
+    return lost
 
 
 def as_reasons(worms: Iterable[tuple[CensorReason | None, int | None]]) -> Reasons:

@@ -3,15 +3,16 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import pairwise
 
 from app import names
 from app.errors import InputError
 from app.imports import cells, headings
 from app.imports.reading import Layout, Question, Role, choice
-from app.imports.table import Column, Table, groups
+from app.imports.table import Column, Table, day_and_measure, day_headings, groups
 
 PLATED = re.compile(
     r"(?:(?P<name>.+?)[\s_,.:(-]+)?(?:plate|dish|well|rep|replicate|p)[\s_#.-]*(?P<part>\d+)\)?",
@@ -19,6 +20,7 @@ PLATED = re.compile(
 )
 # Not with a hyphen, as in daf-2.
 NUMBERED = re.compile(r"(?P<name>.+?)[\s_.#]+(?P<part>\d{1,2})")
+STRAIN_NAME = re.compile(r"[A-Z]{1,3}\d+|[a-z]{3,4}-\d+.*|(?i:wt|wild[ -]?type|control|ctrl)")
 NAMING = (Role.ASSAY, Role.REPEAT, Role.CONDITION, Role.PLATE)
 
 Point = tuple[str, str, int]  # the day and the number as typed, and their line
@@ -32,7 +34,22 @@ class Series:
     name: list[str] = field(default_factory=list)
     plate: str = ""
     measure: str = ""
+    size: str = ""  # the n that its heading gives
     row: int = 0  # a row of the table whose naming columns hold for it
+
+
+def with_measures_in_headings(table: Table) -> Table:
+    """Joins a header of days, each merged over its "dead" and "censored", with the row under it."""
+    under = [names.tidy(column.cells[0]) for column in table.columns]
+    days = day_headings([column.heading for column in table.columns])
+    if not days or not all(headings.measure_of(under[at]) for at in days):
+        return table
+    columns, day = [], ""
+    for at, (column, word) in enumerate(zip(table.columns, under, strict=True)):
+        day = column.heading if at in days else "" if column.heading else day
+        heading = f"{day} {word}" if day and word else column.heading or word
+        columns.append(replace(column, heading=heading, label=heading or column.label))
+    return replace(table, columns=columns).keeping(range(len(table.lines)))
 
 
 def as_worms(table: Table, layout: Layout) -> Table:
@@ -44,6 +61,7 @@ def as_worms(table: Table, layout: Layout) -> Table:
         for row, cell in enumerate(column.cells):
             if not headings.is_blank(cell):
                 found.append((name, time.cells[row] if time else cell, cell, table.lines[row]))
+        table.bounds.check_rows(len(found), table.name)
     if not found:
         raise InputError(f"{table.name} has a header but no counts")
     conditions, days, codes, lines = map(list, zip(*found, strict=True))
@@ -56,9 +74,13 @@ def as_worms(table: Table, layout: Layout) -> Table:
 
 
 def as_counts(table: Table, layout: Layout) -> Table:
+    numbers = table.having(Role.NUMBERS)
+    table.bounds.check_rows(
+        sum(len(one.cells) - one.cells.count("") for one in numbers), table.name
+    )
     if layout is Layout.DAY_COLUMNS:
         series = list(_along_rows(table))
-        is_dated = cells.is_date(table.having(Role.NUMBERS)[0].heading)
+        is_dated = cells.is_date(day_and_measure(numbers[0].heading)[0])
         time = Column("day", [], Role.DATE if is_dated else Role.DAY)
     else:
         series = list(_down_columns(table))
@@ -73,12 +95,17 @@ def as_counts(table: Table, layout: Layout) -> Table:
 
 def _along_rows(table: Table) -> Iterator[Series]:
     measure, start = table.one(Role.MEASURE), table.one(Role.START)
-    days = table.having(Role.NUMBERS)
-    if all(cells.is_day(day.heading) for day in days):
-        days.sort(key=lambda day: cells.day(day.heading, math.inf) or 0)
+    by_measure: dict[str, list[tuple[str, Column]]] = defaultdict(list)
+    for column in table.having(Role.NUMBERS):
+        day, said = day_and_measure(column.heading)
+        by_measure[said.lower()].append((day, column))
+    for days in by_measure.values():
+        if all(cells.is_day(day) for day, _ in days):
+            days.sort(key=lambda pair: cells.day(pair[0], math.inf) or 0)
     for row, line in enumerate(table.lines):
-        points = [(day.heading, day.cells[row], line) for day in days]
-        yield Series(_filled(points), measure=measure.cells[row] if measure else "", row=row)
+        for said, days in by_measure.items():
+            points = _filled([(day, column.cells[row], line) for day, column in days])
+            yield Series(points, measure=said or (measure.cells[row] if measure else ""), row=row)
         if start:
             yield Series(_filled([("", start.cells[row], line)]), measure="start", row=row)
 
@@ -90,7 +117,8 @@ def _filled(points: Sequence[Point]) -> list[Point]:
 def _down_columns(table: Table) -> Iterator[Series]:
     columns = table.having(Role.NUMBERS)
     has_subheadings = _has_subheadings(table)
-    titles = dict(zip(columns, _titles(_levels(columns, has_subheadings)), strict=True))
+    levels = _levels(table, columns, has_subheadings)
+    titles = dict(zip(columns, _titles(levels, partial(_are_plates, table)), strict=True))
     if len({bool(title.name) for title in titles.values()}) > 1:
         unnamed = next(column for column, title in titles.items() if not title.name)
         raise Question(
@@ -126,13 +154,21 @@ def _has_subheadings(table: Table) -> bool:
     return not cells.is_number(first[0]) or names.key(first[0]) == "1"
 
 
-def _levels(columns: Sequence[Column], has_subheadings: bool) -> list[list[str]]:
+def _levels(table: Table, columns: Sequence[Column], has_subheadings: bool) -> list[list[str]]:
     """The headings of each column from the top, with as many rows as it takes to name it."""
     levels = [[c.heading, names.tidy(c.cells[0]) if has_subheadings else ""] for c in columns]
     for before, level in pairwise(levels):
         level[0] = level[0] or before[0]
+    owners = [level[0] for level in levels if not headings.measure_of(level[0])]
+    typed = Counter(names.key(column.heading) for column in table.columns)
+    for before, level in pairwise(levels) if owners else ():
+        # A bare "censored" is of the column before it, unless it may be of them all.
+        is_bare = headings.measure_of(level[0]) and not level[1]
+        if is_bare and before[0] in owners and (typed[names.key(level[0])] > 1 or not owners[1:]):
+            level[:] = before[0], level[0]
     for depth in range(len(columns[0].above)):
-        are_named = all(title.name and not title.name[0].isdigit() for title in _titles(levels))
+        titles = _titles(levels, lambda _: True)
+        are_named = all(title.name and not title.name[0].isdigit() for title in titles)
         are_apart = len(set(map(tuple, levels))) == len(levels)
         above = [column.above[depth] for column in columns]
         if not (are_named and are_apart) and len(set(above)) > 1:
@@ -140,12 +176,39 @@ def _levels(columns: Sequence[Column], has_subheadings: bool) -> list[list[str]]
     return levels
 
 
-def _titles(levels: Sequence[Sequence[str]]) -> list[Series]:
+def _are_plates(table: Table, stems: Sequence[str]) -> bool:
+    """N2 1 and N2 2 are plates of a strain, but Line 1 and Line 2 may be two strains."""
+    if table.reading.numbered:
+        return table.reading.numbered == "plates"
+    doubtful = [
+        stem
+        for stem in stems
+        if headings.role_of(stem) or not (stems[1:] or STRAIN_NAME.fullmatch(stem))
+    ]
+    apart = choice("Different conditions", numbered="conditions")
+    stem = (doubtful or stems)[0]
+    if doubtful:
+        raise Question(
+            f'{table.name}: what are "{stem} 1" and "{stem} 2"?',
+            apart,
+            choice("Plates of one condition", numbered="plates"),
+        )
+    table.findings.note(f'Columns such as "{stem} 1" and "{stem} 2" are plates of "{stem}".', apart)
+    return True
+
+
+def _titles(
+    levels: Sequence[Sequence[str]], are_plates: Callable[[Sequence[str]], bool]
+) -> list[Series]:
     """What the headings over each column say of its condition, plate and measure."""
     titles = [Series([]) for _ in levels]
     for title, texts in zip(titles, levels, strict=True):
+        last = next(filter(None, reversed(texts)), "")
         for text in (text[: headings.LONGEST_HEADING] for text in texts if text):
-            if headings.measure_of(text):
+            text, size = headings.name_and_size(text)
+            title.size = size or title.size
+            is_over_a_sum = headings.names_a_sum(text) and headings.measure_of(last)
+            if headings.measure_of(text) and (text == last or not is_over_a_sum):
                 title.measure = text
                 continue
             text, title.measure = headings.name_and_measure(text) or (text, title.measure)
@@ -155,16 +218,23 @@ def _titles(levels: Sequence[Sequence[str]]) -> list[Series]:
                 text, title.plate = "", text
             if text and headings.role_of(text) is not Role.WEIGHT:
                 title.name.append(text)
-    numbered = [NUMBERED.fullmatch(" ".join(title.name)) for title in titles]
+    sums = [(title, headings.name_and_sum(" ".join(title.name))) for title in titles]
+    parts = [title for title, summed in sums if not summed]
+    numbered = [NUMBERED.fullmatch(" ".join(title.name)) for title in parts]
     numbers: dict[str, set[int]] = defaultdict(set)
     for match in filter(None, numbered):
         numbers[match["name"]].add(int(match["part"]))
     is_counted_off = all(
         len(ns) > 1 and ns == set(range(1, len(ns) + 1)) for ns in numbers.values()
     )
-    if all(numbered) and is_counted_off and not any(title.plate for title in titles):
-        for title, match in zip(titles, filter(None, numbered), strict=True):
+    may_be_plates = parts and all(numbered) and is_counted_off
+    if may_be_plates and not any(title.plate for title in titles) and are_plates(list(numbers)):
+        for title, match in zip(parts, filter(None, numbered), strict=True):
             title.name, title.plate = [match["name"]], match["part"]
+    plated = {" ".join(title.name): title.name for title in parts if title.plate}
+    for title, summed in sums:
+        if summed and summed[0] in plated:  # to be checked against the plates beside it
+            title.name, title.plate = plated[summed[0]], summed[1]
     keys = [(*title.name, title.plate, title.measure.lower()) for title in titles]
     twins, seen = {key[:-2] for key, times in Counter(keys).items() if times > 1}, Counter[object]()
     for title, key in zip(titles, keys, strict=True):
@@ -196,7 +266,7 @@ def _block_days(time: Column, measure: Column, plates: Iterable[Sequence[int]]) 
 
 
 def _what_cells_count(table: Table, series: Sequence[Series]) -> str:
-    runs = [[_number(cell) for _, cell, _ in one.points] for one in series]
+    runs = [[cells.amount(cell) for _, cell, _ in one.points] for one in series]
     if any(not number.is_integer() for run in runs for number in run):
         raise InputError(
             f"{table.name} holds fractions or percentages. Statistics need the numbers of worms"
@@ -206,22 +276,27 @@ def _what_cells_count(table: Table, series: Sequence[Series]) -> str:
         choice("Each day's new deaths", cells="dead", losses="new"),
         choice("All the deaths so far", cells="dead", losses="running"),
     ]
-    if all(run[0] == 100 for run in runs):
+    tops = [max(run) for run in runs]
+    is_titled = re.search("%|percent", table.caption.lower())
+    if max(tops) == 100 and (is_titled or 2 * tops.count(100) >= len(tops)):
+        which = "every" if set(tops) == {100} else "a"
         raise Question(
-            f"{table.name}: every curve starts at 100. Percentages cannot be used, as statistics "
-            "need the numbers of worms.",
+            f"{table.name}: {which} curve starts at 100. Percentages cannot be used, as "
+            "statistics need the numbers of worms.",
             choice("They are numbers of worms alive", cells="alive"),
         )
     steps = [later - earlier for run in runs for earlier, later in pairwise(run)]
     falls, rises = sum(step < 0 for step in steps), sum(step > 0 for step in steps)
-    if falls < 3 or 4 * rises > falls or any(run[0] < max(max(run) - 2, 4) for run in runs):
+    is_doubted = is_titled or re.search(r"\b(dead|deaths|died)\b", table.caption.lower())
+    if (
+        is_doubted
+        or falls < 3
+        or 4 * rises > falls
+        or any(run[0] < max(max(run) - 2, 4) for run in runs)
+    ):
         raise Question(f"{table.name} does not say what its numbers count.", *ways)
     table.findings.note("The numbers fall from day to day, so they are worms alive.", *ways[1:])
     return "alive"
-
-
-def _number(cell: str) -> float:
-    return float(cells.plain(cell).replace(",", ".")) if cells.is_number(cell) else 0.0
 
 
 def _stacked(table: Table, series: Sequence[Series], time: Column) -> Table:
@@ -241,11 +316,13 @@ def _stacked(table: Table, series: Sequence[Series], time: Column) -> Table:
         if role is Role.START:
             starts[place] = one.points[0][1] if len({p[1] for p in one.points}) == 1 else ""
             continue
+        if one.size:
+            starts.setdefault(place, one.size)
         label = str(headings.reason_of(one.measure) or role)
-        measures[label] = role
+        measures[label] = role, one.measure
         for point in one.points:
             day, cell, line = point
-            if not day.strip() and cells.is_number(cell) and not _number(cell):
+            if not day.strip() and cells.is_number(cell) and not cells.amount(cell):
                 continue  # a template's unused rows
             numbers = counts.setdefault((*place, names.key(day)), (one, point, {}))[2]
             if label in numbers:
@@ -266,6 +343,6 @@ def _stacked(table: Table, series: Sequence[Series], time: Column) -> Table:
         if any(texts):
             columns.append(Column(role, texts, role))
     columns.append(replace(time, cells=[day for _, (day, _, _), _ in found]))
-    for label, role in measures.items():
-        columns.append(Column(label, [numbers.get(label, "") for _, _, numbers in found], role))
+    for label, (role, heading) in measures.items():
+        columns.append(Column(heading, [numbers.get(label, "") for _, _, numbers in found], role))
     return replace(table, lines=[line for _, (_, _, line), _ in found], columns=columns)

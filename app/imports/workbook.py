@@ -63,14 +63,17 @@ def _text(cell: object) -> str:
 
 
 if __name__ == "__main__":
-    most_unpacked_bytes, most_memory_bytes = map(int, sys.argv[1:])
+    most_unpacked_bytes, most_memory_bytes, most_text_bytes = map(int, sys.argv[1:])
     if sys.platform == "linux":
         import resource
 
         resource.setrlimit(resource.RLIMIT_AS, (most_memory_bytes, most_memory_bytes))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     try:
-        json.dump(sheets_as_csv(sys.stdin.buffer.read(), most_unpacked_bytes), sys.stdout)
+        texts = sheets_as_csv(sys.stdin.buffer.read(), most_unpacked_bytes)
+        if sum(map(len, texts.values())) > most_text_bytes:
+            raise MemoryError
+        json.dump(texts, sys.stdout)
     except Exception as error:
         is_too_large = isinstance(error, MemoryError) or "limit exceeded" in str(error)
         sys.exit(TOO_LARGE if is_too_large else repr(error))

@@ -3,6 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from statistics import fmean
 
 from app import names
 from app.errors import InputError
@@ -11,7 +14,8 @@ from app.imports.counts import counted_by_camera, with_starts
 from app.imports.days import days_in, note_start_dates
 from app.imports.places import ONLY_PLATE, Place, as_conditions, places_of
 from app.imports.reading import Fate, Layout, Question, Role, choice
-from app.imports.table import Column, Table, flag
+from app.imports.sums import KEEP, SKIP
+from app.imports.table import Column, Table, flag, groups
 from app.imports.tallies import as_reasons
 from app.survival.ledger import CensorReason, ConditionCounts, Count, PlateCounts
 from app.wording import list_some, plural
@@ -20,19 +24,32 @@ Outcome = tuple[Fate, CensorReason | None]
 Outcomes = tuple[tuple[Outcome, int], ...]  # the worms of one row
 DIED: Outcomes = ((("dead", None), 1),)
 CENSORED: Outcomes = ((("censored", None), 1),)
+MOST_SUMMARY_ROWS = 4
+ROUNDING_DAYS = 0.051
 OPPOSITE: dict[Fate, Fate] = {"dead": "censored", "censored": "dead"}
 
 
 def read_worms(table: Table) -> list[ConditionCounts]:
-    table = _dated_only(_included_only(table))
+    table = _without_averages(_dated_only(table))
     time = table.one(Role.DAY, Role.DATE)
     assert time
     places, days, outcomes = places_of(table), days_in(table, time), _outcomes(table)
     note_start_dates(table, [place[0] for place in places])
     if censored_on := table.one(Role.CENSORED_ON):
+        # A day given for every worm is the end of the assay.
+        is_only_mark = "" in censored_on.keys and not table.one(
+            Role.STATUS, Role.DEAD, Role.CENSORED
+        )
         for row, day in enumerate(days_in(table, censored_on)):
-            if days[row] is None:
+            died = days[row]
+            if died is None or (died == day and is_only_mark):
                 days[row], outcomes[row] = day, CENSORED
+            elif day is not None and day < died and outcomes[row] == DIED:
+                raise table.error(row, f"this worm was censored on day {day:g}, but died later")
+    if notes := table.one(Role.NOTES):
+        noted = table.parsed(notes, partial(_noted, heading=notes.heading))
+        outcomes = [own or other for own, other in zip(noted, outcomes, strict=True)]
+    _ask_about_notes(table, outcomes)
     weights = table.worms(table.one(Role.WEIGHT))
     if table.one(Role.WEIGHT) and None in weights:
         raise table.error(weights.index(None), "the number of worms is empty")
@@ -61,21 +78,6 @@ def read_worms(table: Table) -> list[ConditionCounts]:
     return as_conditions(table, places, with_starts(table, plates, starts))
 
 
-def _included_only(table: Table) -> Table:
-    column = table.one(Role.EXCLUDED)
-    if column is None:
-        return table
-    marks = table.parsed(
-        column, lambda cell: not headings.is_blank(cell) and flag(cell) is not False
-    )
-    if any(marks):
-        table.findings.warn(
-            f'Left out, being marked under "{column.label}": {plural(sum(marks), "row")}.',
-            choice("Keep them", column={column.label: Role.IGNORE}),
-        )
-    return table.keeping(not mark for mark in marks)
-
-
 def _dated_only(table: Table) -> Table:
     times = table.having(Role.DAY, Role.DATE, Role.CENSORED_ON)
     blank = {cell for time in times for cell in set(time.cells) if headings.is_blank(cell)}
@@ -90,8 +92,56 @@ def _dated_only(table: Table) -> Table:
     return table.keeping(dated)
 
 
+def _without_averages(table: Table) -> Table:
+    """A mean typed under a list of whole days, with its spread under it, is no worm."""
+    time = table.one(Role.DAY)
+    if (
+        time is None
+        or table.reading.sums == "keep"
+        or table.one(Role.DEAD, Role.CENSORED, Role.STATUS)
+    ):
+        return table
+    if all(map(str.isdigit, time.values)):
+        return table
+    wanted, first = [True] * len(table.lines), 0
+    for _, block in groupby(groups(table.having(Role.CONDITION), len(table.lines))):
+        end = first + len(list(block))
+        ages = [cells.amount(cell) for cell in time.cells[first:end]]
+        broken = next((at for at, age in enumerate(ages) if not age.is_integer()), -1)
+        for at in range(max(len(ages) - MOST_SUMMARY_ROWS, MOST_SUMMARY_ROWS), broken + 1):
+            if abs(ages[at] - fmean(ages[:at])) < ROUNDING_DAYS:
+                if not table.reading.sums:
+                    cause = f"{time.cells[first + at]} is the mean of the ages above it."
+                    raise Question(f"{table.at(first + at)}: {cause}", SKIP, KEEP)
+                wanted[first + at : end] = [False] * (len(ages) - at)
+                break
+        first = end
+    return table.keeping(wanted)
+
+
+def _ask_about_notes(table: Table, outcomes: Sequence[Outcomes]) -> None:
+    for column in table.having(Role.IGNORE):
+        if column.is_chosen or not headings.is_for_notes(column.heading):
+            continue
+        telling = {note for note in column.values if headings.says_censored(note)}
+        for row, note in enumerate(column.cells if telling else ()):
+            if note in telling and outcomes[row] == DIED:
+                said = f'{column.label} is "{names.tidy(note)[:40]}"'
+                raise Question(
+                    f"{table.at(row)}: this worm is marked dead, but {said}.",
+                    choice("Censor worms noted as lost", column={column.label: Role.NOTES}),
+                    choice("Disregard the notes", column={column.label: Role.IGNORE}),
+                )
+
+
 def _reason_in(cell: str) -> CensorReason | None:
     return None if headings.is_blank(cell) else headings.reason_of(cell) or CensorReason.OTHER
+
+
+def _noted(cell: str, heading: str) -> Outcomes:
+    is_a_reason = headings.role_of(heading) is Role.REASON and not headings.is_blank(cell)
+    is_lost = headings.tells_of_a_loss(cell) or (is_a_reason and headings.fate_of(cell) != "dead")
+    return ((("censored", headings.reason_of(cell)), 1),) if is_lost else ()
 
 
 def _outcomes(table: Table) -> list[Outcomes]:
@@ -99,7 +149,7 @@ def _outcomes(table: Table) -> list[Outcomes]:
     marks = [*filter(None, [dead]), *censored]
     status = table.one(Role.STATUS)
     if not marks and not status:
-        if not table.one(Role.CENSORED_ON):
+        if not table.one(Role.CENSORED_ON, Role.NOTES):
             table.findings.note("No column says which worms were censored, so each one is a death.")
         return [DIED] * len(table.lines)
     if status or (len(marks) == 1 and (not dead or dead.is_flag or not dead.is_numeric)):

@@ -20,6 +20,7 @@ from app.survival.ledger import CensorReason, Count, Method, PlateCounts
 
 AWKWARD = ["=1+1", "Total", "none", "day", "N2 dead", "a, b; c", "'x", '"q"', "50", "% x [3]", "#1"]
 AWKWARD += ["wild type", "treatment", "mean", "bagged", "3-Mar", "+FUdR", "N2_1", "N2_2", "#REF!"]
+AWKWARD += ["All", "N2 (n=3)", "worm", "SD", "median"]
 NAMES = st.sampled_from(AWKWARD) | st.text(min_size=1, max_size=8).map(names.tidy).filter(bool)
 FEW = st.integers(0, 4)
 
@@ -60,7 +61,7 @@ def assays(draw):
         for at, name in enumerate(draw(some_names))
     ]
     cohorts[0].plates[0] = PlateCounts(cohorts[0].plates[0].label, 3, [Count(2, dead=1)]).ledger()
-    return RawData(draw(NAMES), date(2026, 3, 2), cohorts, ["Interim, with a comma."])
+    return RawData(draw(NAMES), date(2026, 3, 2), cohorts, ["Interim, with a comma."], "L4")
 
 
 def exported(data, name):
@@ -92,7 +93,9 @@ def visits(plate):
 
 
 def check_round_trip(data, name):
-    found = read_table(exported(data, name), name, Reading()).conditions
+    findings = read_table(exported(data, name), name, Reading())
+    found = findings.conditions
+    assert name in ("oasis.txt", "prism.csv") or set(findings.day_zeros.values()) == {"l4"}
     again = {one.name: [plate.ledger() for plate in one.plates] for one in found}
     for cohort in data.cohorts:
         plates, start = again.pop(cohort.name, []), sum(plate.start for plate in cohort.plates)

@@ -1,5 +1,6 @@
 from sqlalchemy import func, select, update
 
+from app import limits
 from app.assays.models import Assay, Study
 from app.observations.models import Observation
 
@@ -96,3 +97,22 @@ def test_an_upload_and_a_blind_assay_are_closed_to_others(ada, ben, lab):
     assert "403" in ben.refused("POST", f"{his}/confirmation", {"assay_id": 1})
     for path in ("archive", "exports/counts.csv"):
         assert "403" in ben.refused("GET", f"/assays/1/{path}")
+
+
+def test_an_export_brings_back_what_its_day_zero_means(ada):
+    new = {**NEW, "day_zero": "l4"}
+    first = upload(ada, b"condition,day,dead\nN2,3,4")
+    ada.call("POST", f"{first}/confirmation", {"new_assay": new})
+    ada.assay(day_zero="egg")
+    for name in ("counts.csv", "raw-data.xlsx"):
+        table = upload(ada, ada.http.get(f"/api/assays/1/exports/{name}").content)
+        assert '<option value="l4" selected>' in ada.page(table)
+        remarks = ada.call("GET", f"{table}?assay_id=2")["remarks"]
+        assert "from L4, but the assay from egg" in remarks[-1]["text"]
+
+
+def test_a_table_of_too_many_counts_is_refused_at_upload(ada, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_COUNTS_PER_IMPORT", 2)
+    assert "more than 2 counts" in ada.refused(
+        "POST", "/imports", files={"file": ("t.csv", TRIALS)}
+    )
