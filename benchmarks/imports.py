@@ -64,20 +64,20 @@ def simulated_tables(worms: int, folder: Path) -> list[Path]:
 
 
 def tables_at_the_limits(folder: Path) -> list[Path]:
-    """The most counts, the most rows, and the most bytes in cells that never repeat."""
+    """The most counts, the most rows, and nearly the most bytes, cells and values at once."""
     random = np.random.default_rng(7)
 
     def worms(number: int, decimals: int, extra_columns: int = 0) -> Iterator[tuple]:
         yield ("strain", "plate", "age", "event", *(f"size {n}" for n in range(extra_columns)))
         for worm in range(number):
             plate, age = worm // WORMS_PER_PLATE, round(22 * random.weibull(5), decimals)
-            sizes = random.integers(10**6, 10**7, extra_columns)
+            sizes = 10**7 + random.integers(limits.MAX_TABLE_VALUES // 2, size=extra_columns)
             yield (f"c{plate // PLATES_PER_CONDITION}", plate + 1, age, 1, *sizes)
 
     tables = {
         "most-counts.csv": worms(limits.MAX_COUNTS_PER_IMPORT, 6),
         "most-rows.csv": worms(limits.MAX_TABLE_ROWS - 1, 0),
-        "most-bytes.csv": worms(limits.MAX_TABLE_BYTES // 190, 6, 20),
+        "most-bytes.csv": worms(limits.MAX_TABLE_CELLS // 25, 6, 20),
     }
     for name, rows in tables.items():
         with (folder / name).open("w", newline="") as file:

@@ -37,15 +37,18 @@ class Bounds:
     size_bytes: int
     cells: int
     rows: int
+    values: int
 
     def check_rows(self, rows: int, name: str) -> None:
         if rows > self.rows:
             raise TooLargeError(f"{name} has more than {self.rows:,} rows or counts. Split it")
 
 
-UPLOADED = Bounds(limits.MAX_TABLE_BYTES, limits.MAX_TABLE_CELLS, limits.MAX_TABLE_ROWS)
+UPLOADED = Bounds(
+    limits.MAX_TABLE_BYTES, limits.MAX_TABLE_CELLS, limits.MAX_TABLE_ROWS, limits.MAX_TABLE_VALUES
+)
 # A command has the machine's memory to itself.
-LOCAL = Bounds(limits.MAX_LOCAL_TABLE_BYTES, *[limits.MAX_LOCAL_TABLE_CELLS] * 2)
+LOCAL = Bounds(limits.MAX_LOCAL_TABLE_BYTES, *[limits.MAX_LOCAL_TABLE_CELLS] * 3)
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,7 @@ def _workbook(data: bytes, file_name: str, most_text_bytes: int) -> dict[str, st
 def grid_of(text: str, name: str, separator: str | None = None, bounds: Bounds = UPLOADED) -> Grid:
     grid = Grid(name, separator or _separator(text, name), [], [], [], bounds)
     rows = _rows(text, grid.separator, name)
+    values: dict[str, str] = {}  # kept once each, as most repeat and a copy takes some sixty bytes
     while chunk := list(islice(rows, ROWS_AT_ONCE)):
         before = len(grid.lines)
         grid.lines.extend(line for line, _ in chunk)
@@ -118,8 +122,13 @@ def grid_of(text: str, name: str, separator: str | None = None, bounds: Bounds =
         grid.columns.extend([""] * before for _ in range(width - len(grid.columns)))
         added = zip_longest(*(row for _, row in chunk), fillvalue="")
         for column in grid.columns:
-            # Interned, since most cells repeat and each copy would take some sixty bytes.
-            column.extend(map(sys.intern, next(added, [""] * len(chunk))))
+            texts = next(added, [""] * len(chunk))
+            column.extend(map(values.setdefault, texts, texts))
+        if len(values) > bounds.values:
+            raise TooLargeError(
+                f"{name} has more than {bounds.values:,} different values. Split it, or delete "
+                "columns that are not needed"
+            )
     if not grid.lines:
         raise InputError(f"{name} is empty")
     return grid

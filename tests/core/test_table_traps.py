@@ -269,4 +269,6 @@ def test_columns_headed_as_running_are_never_misread(losses, dead_run, censored_
 def test_rows_are_bounded_however_they_are_laid_out(text):
     data = text.replace("|", "\n").encode()
     with pytest.raises(TooLargeError, match="more than 4 rows or counts"):
-        read_table(data, "t.csv", Reading(), bounds=Bounds(1000, 1000, 4))
+        read_table(data, "t.csv", Reading(), bounds=Bounds(1000, 1000, 4, 1000))
+    with pytest.raises(TooLargeError, match="more than 4 different values"):
+        read_table(data, "t.csv", Reading(), bounds=Bounds(1000, 1000, 1000, 4))
