@@ -73,6 +73,7 @@ if (drop) {
       upload(pickedFiles(input.files), input.id === "table" ? () => true : undefined);
       input.value = "";
     };
+    if (input.files.length) input.onchange(); // chosen before this script had loaded
   }
   for (const type of ["dragover", "dragleave", "drop"]) {
     addEventListener(type, async (event) => {
