@@ -238,7 +238,9 @@ def with_starts(
         sizes[place[:2]].append(stated.get(place))
     for condition, (size, *others) in sizes.items():
         is_shared = size and set(others) == {size} and size != table.reading.worms_per_plate
-        if size and is_shared and size / 2 < accounted[condition] < size:
+        # Under a heading of its own, it is doubted only once the plates come near it.
+        doubted_from = (size or 0) / 2 if _leaving_out_starts(table) else 0
+        if size and is_shared and doubted_from < accounted[condition] < size:
             raise Question(
                 f"{table.name}: the plates of {condition[1]} account for {accounted[condition]} "
                 f"worms in all. If {size} is the number for all of them together, give each "

@@ -266,7 +266,8 @@ def reason_of(text: str) -> CensorReason | None:
 
 def fate_of(text: str) -> Fate | None:
     fate = next((fate for pattern, fate in _FATES if pattern.fullmatch(key(text))), None)
-    return fate or ("censored" if reason_of(text) else None)
+    may_be_a_death = re.search(r"\b(dead|died|death)\b", _words(text[:LONGEST_HEADING]))
+    return fate or ("censored" if reason_of(text) and not may_be_a_death else None)
 
 
 def legend_in(heading: str) -> dict[str, Fate]:

@@ -1,12 +1,16 @@
 """OASIS text: "% name [n]" starts a condition, then rows of day, newly dead, newly censored."""
 
 import re
+from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
 
 from app import names
 from app.errors import InputError
 from app.imports import cells, headings
 from app.imports.grid import MOST_TITLE_LINES, Grid, header_score
-from app.imports.reading import Findings, Reading, Role
+from app.imports.reading import Findings, Question, Reading, Role
+from app.imports.running import ARE_NEW, MOST_RISING_NEW_LOSSES
 from app.imports.table import Column, Table
 
 BLOCK = re.compile(r"%\s*(.*?)\s*(?:\[\s*(\d+)\s*\])?")
@@ -49,12 +53,26 @@ def as_table(grid: Grid, reading: Reading, findings: Findings) -> Table:
             lines.append(line)
     if not rows:
         raise InputError(f"{grid.name} has no counts under its lines that start with %")
+    if not reading.losses:
+        _ask_if_running(rows, grid.name)
     columns = [
         Column(role, list(texts), role, is_chosen=True)
         for role, texts in zip(ROLES, zip(*rows, strict=True), strict=True)
     ]
     table = Table(grid.name, lines, columns, reading, findings)
     return table.without_totals(table.having(Role.DAY))
+
+
+def _ask_if_running(rows: Sequence[tuple[str, ...]], file_name: str) -> None:
+    """With no [n] to check against, running totals would pass as many more worms."""
+    for name, block in groupby((row for row in rows if not row[1]), key=itemgetter(0)):
+        dead = [cells.amount(row[3]) for row in block]
+        if dead == sorted(dead) and len(set(dead)) > MOST_RISING_NEW_LOSSES:
+            raise Question(
+                f"{file_name}: the deaths of {name} never fall. OASIS text takes each day's new "
+                "deaths, and not running totals.",
+                ARE_NEW,
+            )
 
 
 def _trimmed(row: list[str]) -> list[str]:

@@ -44,7 +44,6 @@ def collector_paused() -> Iterator[None]:
         gc.enable()
 
 
-@collector_paused()
 def read_table(
     data: bytes,
     file_name: str,
@@ -62,6 +61,14 @@ def read_table(
     if reading.year is not None and not 1970 <= reading.year <= 2200:
         raise InputError("The year must be from 1970 to 2200")
     sheets = sheets_of(data, file_name, bounds)
+    del data  # which may be the last copy, and is as large as the text
+    with collector_paused():
+        return _read_sheets(sheets, file_name, reading, findings, bounds)
+
+
+def _read_sheets(
+    sheets: dict[str, str], file_name: str, reading: Reading, findings: Findings, bounds: Bounds
+) -> Findings:
     findings.sheets = list(filter(None, sheets))
     if len(sheets) == 1 and reading.sheet in (None, ALL_SHEETS):
         _read_sheet(sheets, next(iter(sheets)), file_name, reading, findings, bounds)
@@ -87,7 +94,7 @@ def _is_our_export(columns: Iterable[ColumnUse | Column]) -> bool:
 
 
 def _read_workbook(
-    sheets: Mapping[str, str], file_name: str, reading: Reading, findings: Findings, bounds: Bounds
+    sheets: dict[str, str], file_name: str, reading: Reading, findings: Findings, bounds: Bounds
 ) -> None:
     """Sheets that are not of lifespans are passed over."""
     tried: dict[str, tuple[Findings, InputError | None]] = {}
@@ -145,7 +152,7 @@ def _join_sheets(sheets: Mapping[str, Findings], findings: Findings) -> None:
 
 
 def _read_sheet(
-    sheets: Mapping[str, str],
+    sheets: dict[str, str],
     sheet: str,
     file_name: str,
     reading: Reading,
@@ -155,6 +162,7 @@ def _read_sheet(
     findings.sheet = sheet or None
     name = f"{file_name}, sheet {sheet}" if len(sheets) > 1 else file_name
     grid = grid_of(sheets[sheet], name, bounds=bounds)
+    sheets[sheet] = ""  # each is read once, and memory is short
     if reading.layout is Layout.OASIS or (not reading.layout and oasis.is_oasis(grid)):
         findings.layout = Layout.OASIS
         findings.conditions = read_worms(_counted_only(oasis.as_table(grid, reading, findings)))

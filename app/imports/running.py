@@ -57,6 +57,9 @@ def running_columns(table: Table, rows: Rows, counts: Sequence[Count]) -> list[C
                 return dead * kinds[0] + censored * kinds[1]
         return [one for one in (*dead, *censored) if headings.is_running_total(one.heading)]
     found = [one for one in dead if _are_deaths_running(table, rows, one)]
+    totals = [one for one in censored if headings.is_a_total(one.heading) and not reading.censoring]
+    if any(_sums_new_reasons(table, rows, total) for total in totals):
+        return found
     return found + [one for one in censored if _is_running(table, rows, counts, one, found)]
 
 
@@ -107,7 +110,9 @@ def _is_running(
     is_expected = bool(running or reading.losses or is_total)
     shape = _shape(table, rows, censored, blank_is_zero=not is_expected)
     if not shape.may_be_running:
-        return False
+        shape = _shape(table, rows, censored)  # a total may be written only when it changes
+        if shape.falls or shape.rises < shape.holds or shape.most_levels < MOST_RISING_NEW_LOSSES:
+            return False
     if reading.losses or not shape.holds:
         return bool(running or reading.losses)
     if is_total and (running or shape.holds > 2):
@@ -122,6 +127,13 @@ def _is_running(
         table.findings.warn(f"{doubt} It is taken as each day's new losses.", CENSORED_RUNNING)
         return False
     raise Question(f"{table.name}: {doubt} What does it count?", CENSORED_RUNNING, CENSORED_NEW)
+
+
+def _sums_new_reasons(table: Table, rows: Rows, total: Column) -> bool:
+    parts = [column for column in table.having(Role.CENSORED) if column is not total]
+    each_row = zip(*map(table.worms, (total, *parts)), strict=True)
+    adds_up = all((whole or 0) == sum(filter(None, some)) for whole, *some in each_row)
+    return adds_up and any(_shape(table, rows, one, blank_is_zero=True).falls for one in parts)
 
 
 def _outruns_the_living(rows: Rows, counts: Sequence[Count]) -> bool:

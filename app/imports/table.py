@@ -11,12 +11,14 @@ from app import limits, names
 from app.errors import InputError
 from app.imports import cells, headings
 from app.imports.grid import MOST_TITLE_LINES, UPLOADED, Bounds, Grid, header_score
-from app.imports.reading import Findings, Reading, Role, Unrecognised
+from app.imports.reading import Findings, Question, Reading, Role, Unrecognised, choice
 
 Value = TypeVar("Value")
 
 MOST_SAMPLED = 200
 FEWEST_DAY_HEADINGS = 3
+TITLES = "titles"  # the label of the column made from the titles of blocks
+TITLE_HEADINGS: dict[Role | None, str] = {Role.PLATE: "plate", Role.REPEAT: "assay"}
 
 
 @dataclass(eq=False)
@@ -278,11 +280,26 @@ def _without_asides(table: Table, first_title: str) -> Table:
         inner = {row: name for row in range(rows) if (name := title(row)) and wanted[row]}
         if len(inner) > 1:  # blocks under one header
             titles = inner
+            _ask_if_comments(table, first, inner[0])
             wanted = [is_wanted and row not in inner for row, is_wanted in enumerate(wanted)]
     if len(titles) > 1 and all(titles.values()):
         block = _carried_right([titles.get(row, "") for row in range(len(table.lines))])
-        table = replace(table, columns=[Column("group", block, label="titles"), *table.columns])
+        kinds = {headings.role_of(name.rstrip("0123456789")) for name in titles.values()}
+        heading = TITLE_HEADINGS.get(kinds.pop(), "group") if len(kinds) == 1 else "group"
+        table = replace(table, columns=[Column(heading, block, label=TITLES), *table.columns])
     return table.keeping(wanted)
+
+
+def _ask_if_comments(table: Table, first: Column, title: str) -> None:
+    """Days that run on past a title may be those of one group."""
+    days = [cells.amount(cell) for cell in first.cells if cells.is_number(cell)]
+    runs_on = headings.role_of(first.heading) is Role.DAY and days == sorted(days)
+    if runs_on and TITLES not in table.reading.column:
+        raise Question(
+            f'{table.name}: what are rows such as "{names.tidy(title)[:40]}"?',
+            choice("Names of conditions", column={TITLES: Role.CONDITION}),
+            choice("Comments", column={TITLES: Role.IGNORE}),
+        )
 
 
 def _title(row: Sequence[str]) -> str:

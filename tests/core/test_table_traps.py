@@ -34,6 +34,15 @@ UNAIDED = {
     "censored so far": (f"Strain,Day,Dead,Cumulative censored{NEW_DEAD}", {"N2": (77, 71, 6)}),
     "total censored": (f"Strain,Day,Dead,Total censored{NEW_DEAD}", {"N2": (77, 71, 6)}),
     "the day's total": ("Strain,Day,Dead,Total censored|N2,3,4,2|N2,5,1,0", {"N2": (7, 5, 2)}),
+    "a total of the day's reasons": (
+        "Strain,Day,Dead,Lost,Bagged,Total censored"
+        "|a,1,2,1,0,1|a,2,8,0,1,1|a,3,9,1,1,2|a,4,3,0,2,2",
+        {"a": (28, 22, 6)},
+    ),
+    "titles of plates": (
+        "Plate 1|Day,Dead|10,3|12,1|Plate 2|Day,Dead|10,5|12,1",
+        {"table": (10, 10, 0)},
+    ),
     "alive and a total": (f"Strain,Day,Alive,Total censored{LIVING}", {"N2": (30, 27, 3)}),
     "more censored than gone": (
         "Strain,Day,Alive,Censored|N2,0,40,0|N2,4,37,3|N2,6,34,6|N2,8,32,6|N2,9,31,6|N2,12,0,7",
@@ -81,7 +90,7 @@ UNAIDED = {
         {"N2": (16, 15, 1)},
     ),
     "titles under one header": (
-        "Day,Dead,Censored|N2,,|10,3,0|14,9,1|18,2,0|daf-2,,|20,3,0|24,9,0|28,2,0",
+        "Day,Dead,Censored|N2,,|10,3,0|14,9,1|18,2,0|daf-2,,|14,3,0|24,9,0|28,2,0",
         {"N2": (15, 14, 1), "daf-2": (14, 14, 0)},
     ),
     "rows of statistics": (
@@ -106,6 +115,17 @@ def test_what_the_table_shows_is_read_unaided(case):
 ASKED = {
     "censored never falls": (f"Strain,Day,Dead,Censored{NEW_DEAD}", "so far", {"N2": (77, 71, 6)}),
     "beside the living": (f"Strain,Day,Alive,Censored{LIVING}", "so far", {"N2": (30, 27, 3)}),
+    "written when it changes": (
+        "Strain,Day,Dead,Censored|a,1,1,1|a,2,2,|a,3,8,2|a,4,3,|a,5,3,3|a,6,2,|a,7,1,4",
+        "so far",
+        {"a": (24, 20, 4)},
+    ),
+    "comments between days": (
+        "Day,Dead|on FUdR,|10,3|transferred,|12,9|14,1",
+        "Comments",
+        {"table": (13, 13, 0)},
+    ),
+    "dead for a reason": ("Strain,Age,Fate|a,10,died on wall|a,12,dead", "Dead", {"a": (2, 2, 0)}),
     "an unnamed sum": (
         f"Strain,Plate,Day,Dead{TWO_PLATES}|N2,3,10,3|N2,3,12,17|N2,3,14,9",
         "leave it out",
@@ -197,6 +217,8 @@ def test_what_it_leaves_open_is_asked_and_one_answer_is_right(case):
         ("Strain,Lifespan,Strain,Lifespan|a,10,b,20|a,12,b,22", "two columns mean"),
         ("Strain,Day died,Day censored|a,12,|a,14,6", "censored on day 6, but died later"),
         ("Strain,Plate,n,Day,Dead|a,1,60,10,28|a,2,60,10,27", "for all of them together"),
+        (",a (n=60),,b (n=60),|Day,P1 dead,P2 dead,P1 dead,P2 dead|9,3,4,1,1", "them together"),
+        ("% a|10\t2|12\t10|14\t20|16\t26|18\t28", "not running totals"),
         ("Week,Day,Strain,Dead|1,3,a,1|1,5,a,4|2,1,a,9", "start again"),
         ("Time in hours|t,a|0,30|4,20|8,5|12,0", "What is the unit"),
     ],
