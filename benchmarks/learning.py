@@ -67,7 +67,7 @@ def drawn(count: str = "500") -> None:
     with TemporaryDirectory() as scratch:
         photos, file = [], Path(scratch, "model")
         for at, (words, pixels) in enumerate(draw_larvae(int(count), 1, DRAWN_WIDTH_PX)):
-            Image.fromarray(pixels).save(path := Path(scratch, f"{at}.tif"))
+            Image.fromarray(pixels).save(path := Path(scratch, f"{at:05}.tif"))
             photos.append(Photo(path, path.name, Example(LARVAE.answer(words), day=str(at % 6))))
         with timed(f"Training on {count} simulated larvae"):
             train(photos, LARVAE, Options()).save(file)

@@ -10,7 +10,6 @@ Images added later are called by the same model. `images.set_aside` takes one ou
 `batch.name`, `batch.locked` and `batch.deleted_at` as it is renamed, finished and deleted.
 """
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -58,16 +57,15 @@ def create(db: Session, name: str, owner_path: str | None = None) -> ImageSet:
     return batch
 
 
-def usable_models(db: Session, classes: Collection[str] = ()) -> list[ImageModel]:
-    """Those that beat the baseline and have learned every one of `classes`, newest first."""
+def usable_models(db: Session) -> list[ImageModel]:
+    """Those that beat the baseline, newest first. `result.calls` is what each has learned."""
     usable = (
         select(ImageModel)
         .join(ImageSet, ImageSet.id == ImageModel.set_id)
         .where(ImageModel.beats_baseline)
         .where(ImageModel.deleted_at.is_(None), ImageSet.deleted_at.is_(None))
     )
-    found = db.scalars(usable.order_by(ImageModel.id.desc()))
-    return [model for model in found if set(classes) <= set(model.result.calls)]
+    return list(db.scalars(usable.order_by(ImageModel.id.desc())))
 
 
 def classify(db: Session, batch: ImageSet, model_id: int) -> None:

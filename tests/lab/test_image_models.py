@@ -135,8 +135,8 @@ def test_a_persons_word_outranks_the_model_and_outlives_it(lab, ada, ben, tmp_pa
     ada.call("POST", "/image-sets/1/restoration")
     ada.call("POST", "/models/2/restoration")
     with lab.sessions.begin() as db:
-        assert [one.version for one in batches.usable_models(db, ["dead"])] == [2, 1]
-        assert batches.usable_models(db, ["other"]) == []
+        assert [one.version for one in batches.usable_models(db)] == [2, 1]
+        assert batches.usable_models(db)[0].result.calls == ["dead", "chorion"]
         db.get(ImageSet, 2).locked = True
     assert "locked" in ada.refused("PUT", "/images/22/label", DEAD)
 

@@ -84,6 +84,7 @@ def train(
     progress: Progress = lambda share, stage: None,
 ) -> Model:
     make_plan([photo.example for photo in photos], vocabulary, options.split)  # to fail early
+    photos = sorted(photos, key=lambda photo: photo.name)  # uploads arrive in any order
     examples, pyramids, measures, notes = _read(photos, options.crop, progress)
     try:
         plan = make_plan(examples, vocabulary, options.split)
