@@ -19,7 +19,7 @@ FEWEST_TO_JUDGE = 10  # worms
 def flag_implausible(findings: Findings) -> None:
     conditions = findings.conditions
     checks: list[tuple[str, Callable[[ConditionCounts], str | None]]] = [
-        ("Far older than all the rest", _stragglers),
+        ("Far older than all the rest", stragglers),
         ("More than half censored", _mostly_censored),
         ("Dead on day 0", _dead_at_the_start),
     ]
@@ -50,7 +50,7 @@ def _title(condition: ConditionCounts) -> str:
     return ", ".join(filter(None, [condition.assay, condition.name]))
 
 
-def _stragglers(condition: ConditionCounts) -> str | None:
+def stragglers(condition: ConditionCounts) -> str | None:
     lost = losses_by_day(condition.plates)
     days, worms = sorted(+lost, reverse=True), 0
     for day, before in pairwise(days):

@@ -1,6 +1,6 @@
 """Worms so much older than the rest that their day was probably mistyped."""
 
-from app.imports.plausibility import _stragglers as stragglers
+from app.imports.plausibility import stragglers
 from app.statistics.analysis import Analysis
 from app.survival.estimates import Floats, LifeTable
 from app.survival.ledger import ConditionCounts, Count, PlateCounts

@@ -204,7 +204,8 @@ class _Builder:
         elif count.confirmed:
             return None
         elif rise > LARGEST_UNASKED_RISE:
-            reason = f"{count.alive + gone} worms counted, but only {self._alive_before()}"
+            counted = f"{count.alive} alive and {gone} lost" if gone else f"{count.alive} worms"
+            reason = f"{counted} counted, but only {self._alive_before()}"
         elif rise < 0 and count.dead is not None and count.day > 0:
             reason = (
                 f"{count.alive} alive and {gone} dead or censored "
