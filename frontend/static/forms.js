@@ -56,7 +56,7 @@ const addressOf = (form) =>
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   // If someone chooses to stay on the page, its picker must again show what the page is for.
-  if (form.method === "get") setTimeout(() => form.reset(), 500);
+  if (form.getAttribute("method") === "get") setTimeout(() => form.reset(), 500);
   if (!form.dataset.api) return;
   event.preventDefault();
   if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;

@@ -57,6 +57,8 @@ def test_a_round_is_scored_on_a_number_pad_and_survives_a_dropped_connection(pag
 
     page.route("**/api/**", lambda route: route.abort())
     page.keyboard.type("4\n7")
+    page.wait_for_timeout(700)  # saving one plate must not clear the next a moment later
+    expect(page.get_by_label("Newly dead")).to_have_value("7")
     expect(page.locator("#outbox")).to_contain_text("1 count not saved yet")
     page.reload()
     expect(page.get_by_label("Newly dead")).to_have_value("7")
