@@ -95,9 +95,7 @@ def dose_response(
         click.echo(remark, err=True)
     results = [one.result for one in analyses]
     if results[1:]:
-        shown = tables.summary(results)
-        shown.notes.extend(f"{one.name}: {text}" for one in results for text in one.warnings)
-        _print(shown)
+        _print(tables.summary(results))
     for result in results if details or not results[1:] else ():
         for shown in tables.details(result):
             _print(shown)

@@ -35,6 +35,7 @@ class Use(StrEnum):
 
 DEFECT_PREFIX = "defect: "
 SETTINGS = {headings.key(name): name for name in Protocol.model_fields}
+SIGN_OF_DEATH = re.compile(r"coagulat\w+|(no|lackof)(heartbeat|somites?(formation)?)")
 
 _FISH = r"(n|no|nr|num|number|of|count|total|cum|cumulative|embryos?|larvae?|fish|eggs?|at|is)*"
 _ID = r"(no|nr|num|number|id|name|label)?"
@@ -122,6 +123,14 @@ def unit_in(heading: str) -> str:
 def control_of(cell: str) -> Role | None:
     key = headings.key(cell)
     return next((role for pattern, role in _CONTROLS if pattern.fullmatch(key)), None)
+
+
+def control_named(compound: str) -> Role | None:
+    """A solvent is often named with its strength, as in "0.1% DMSO" or "Vehicle, DMSO"."""
+    bare = re.sub(r"[\d.,]+\s*%(\s*[vw]/v)?", "", compound[:200])
+    roles = set(map(control_of, re.findall(r"[^\W_]+", bare)))
+    role = Role.SOLVENT if roles - {Role.NEGATIVE} == {Role.SOLVENT} else control_of(bare)
+    return None if role is Role.TREATED else role
 
 
 def amount(cell: str) -> tuple[float, str]:

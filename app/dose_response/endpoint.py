@@ -59,6 +59,10 @@ class Endpoint:
     tenth: Estimate
     curve: Curve | None = None  # only where the data fix one
 
+    @property
+    def lacks_controls(self) -> bool:
+        return bool(len(self.doses.n) and not self.doses.control_n)
+
 
 @lru_cache(maxsize=128)
 def fit(groups: tuple[Group, ...], link: Link, words: Words) -> Endpoint:
@@ -71,7 +75,9 @@ def fit(groups: tuple[Group, ...], link: Link, words: Words) -> Endpoint:
 
 def teratogenic_index(lc50: Estimate, ec50: Estimate) -> Estimate:
     if lc50.estimate and ec50.estimate:
-        return Estimate(lc50.estimate / ec50.estimate, *lc50.over(ec50))
+        if not any(limits := lc50.over(ec50)):
+            return Estimate(reason="The intervals of the LC50 and EC50 leave it open at both ends")
+        return Estimate(lc50.estimate / ec50.estimate, *limits)
     missing = [name for name, one in (("LC50", lc50), ("EC50", ec50)) if one.estimate is None]
     return Estimate(None, *lc50.over(ec50), f"There is no {' and no '.join(missing)}")
 
@@ -107,7 +113,9 @@ def _estimate(curve: Curve, share: float, words: Words) -> Estimate:
     """Never extrapolated."""
     found, tested = curve.concentration_at(share), curve.doses.concentrations
     if tested[0] * (1 - 1e-6) <= found <= tested[-1] * (1 + 1e-6):
-        return Estimate(found, *curve.interval(share))
+        if not any(limits := curve.interval(share)):
+            return Estimate(reason="The counts fit a curve too poorly to set either limit")
+        return Estimate(found, *limits)
     where = "is past {} at the lowest" if found < tested[0] else "stays under {} at the highest"
     reason = f"Fitted {words.response} {where.format(f'{share:.0%}')} concentration"
     return _bounded(curve.doses, share, reason)
@@ -117,7 +125,7 @@ def _bounded(doses: Doses, share: float, reason: str) -> Estimate:
     """The tested concentrations on either side, by exact binomial tests that assume no curve.
 
     A concentration is a lower bound if its response is clearly under the share, and an upper
-    bound if clearly over. Neither holds where a response further out contradicts it.
+    bound if clearly over. There are none where the response falls from over to under.
     """
     if doses.control_rate == 1:
         return Estimate(reason=reason)
@@ -125,6 +133,7 @@ def _bounded(doses: Doses, share: float, reason: str) -> Estimate:
     events, n = doses.events.astype(int), doses.n.astype(int)
     under = np.flatnonzero(scipy.special.bdtr(events, n, level) < BOUND_P)
     over = np.flatnonzero(scipy.special.bdtr(n - events, n, 1 - level) < BOUND_P)
-    lower = doses.concentrations[under[under < over.min(initial=len(n))]].tolist()
-    upper = doses.concentrations[over[over > under.max(initial=-1)]].tolist()
+    if under.max(initial=-1) > over.min(initial=len(n)):
+        return Estimate(reason=f"{reason}: the response falls at higher concentrations")
+    lower, upper = (doses.concentrations[some].tolist() for some in (under, over))
     return Estimate(None, max(lower, default=None), min(upper, default=None), reason)

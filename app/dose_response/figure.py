@@ -23,6 +23,9 @@ def draw(panels: Sequence[Panel], title: str, suffix: str) -> bytes:
         (row,) = figure.subplots(1, len(panels), sharex=True, squeeze=False)
         for axes, panel in zip(row, panels, strict=True):
             _draw_panel(axes, panel)
+        # The panels share their ticks, and only one of them may have controls.
+        ticks = {place: label for panel in panels for place, label in panel.ticks.items()}
+        row[0].set_xticks(list(ticks), list(ticks.values()))
         figure.savefig(file := BytesIO(), format=suffix, dpi=DOTS_PER_INCH)
     return file.getvalue()
 
@@ -40,6 +43,5 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
         axes.vlines(panel.half.estimate, -3, panel.half_y, "black", ":", linewidth=0.8)
     axes.set(xscale="log", ylim=(-3, 103), ylabel=panel.y_title)
     axes.set_xlabel(textwrap.fill(panel.x_title, LETTERS_IN_A_LINE))
-    axes.set_xticks(list(panel.ticks), list(panel.ticks.values()))
     axes.minorticks_off()
-    axes.set_title(panel.caption, loc="left")
+    axes.set_title(textwrap.fill(panel.caption, LETTERS_IN_A_LINE), loc="left")

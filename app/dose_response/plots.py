@@ -11,6 +11,7 @@ from app.dose_response.analysis import Analysis
 from app.dose_response.curve import Floats
 from app.dose_response.endpoint import Endpoint, Estimate
 from app.dose_response.validity import Verdict
+from app.wording import list_some
 
 CURVE_POINTS = 80
 MOST_TICKS = 6
@@ -47,7 +48,9 @@ def panels(analysis: Analysis) -> list[Panel]:
         ("malformation", "Malformed survivors (%)", "EC50", analysis.malformation),
     )
     return [
-        _panel(name, x_title, y_title, f"{measure} {tables.cell(fit.half)}", fit, tested)
+        _panel(
+            name, x_title, y_title, f"{measure} {tables.cell(fit.half, result.unit)}", fit, tested
+        )
         for name, y_title, measure, fit in kinds
         if len(fit.doses.n)
     ]
@@ -101,5 +104,7 @@ def figure_title(analysis: Analysis) -> str:
     result = analysis.result
     is_invalid = result.validity and result.validity.verdict is Verdict.INVALID
     remarks = ["incomplete"] * any(row.unscored for row in result.doses)
+    remarks += ["no controls"] * analysis.mortality.lacks_controls
+    remarks += [f"{list_some(analysis.groups_gone)} left out"] * bool(analysis.groups_gone)
     remarks += ["not valid under OECD 236"] * bool(is_invalid)
     return ", ".join(filter(None, [tables.when(result).removeprefix(" at "), *remarks]))

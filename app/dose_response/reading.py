@@ -1,7 +1,7 @@
 """A table of counts, or of one embryo a row, as an experiment for each compound."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -125,25 +125,34 @@ def _doses(sheet: Sheet) -> Iterator[Dose]:
     roles = table.parsed(marked, _role) if marked else [None] * len(table.lines)
     parsed = table.parsed(column, _dose)
     units, compounds = _names(sheet, Use.UNIT), _names(sheet, Use.COMPOUND)
-    tested = {
-        name for name, dose in zip(compounds, parsed, strict=True) if dose and dose.concentration
-    }
-    by_name = {name: columns.control_of(name) for name in set(compounds) - tested}
+    by_name = _controls_by_name(compounds, parsed)
     for row, (dose, role, unit, name) in enumerate(
         zip(parsed, roles, units, compounds, strict=True)
     ):
         if role not in (None, Role.TREATED):
             yield Dose(role)
-        elif dose and dose.concentration:
+        elif dose and dose.concentration and (role or not by_name[name]):
             yield dose._replace(unit=dose.unit or unit or columns.unit_in(column.heading))
-        elif dose and dose.role is not Role.NEGATIVE:
+        elif dose and dose.role not in (Role.NEGATIVE, Role.TREATED):
             yield dose
-        elif (named_role := by_name.get(name)) not in (None, Role.TREATED):
+        elif named_role := by_name[name]:
             yield Dose(named_role)
         elif dose:
             yield dose
         else:
             raise table.error(row, "there is no concentration. Give 0 for controls")
+
+
+def _controls_by_name(compounds: list[str], doses: list[Dose | None]) -> dict[str, Role | None]:
+    """DMSO at one strength, beside a compound's series, is its control. A series is a test."""
+    strengths: dict[str, set[float]] = defaultdict(set)
+    for name, dose in zip(compounds, doses, strict=True):
+        strengths[name] |= {dose.concentration} - {0} if dose else set()
+    most = int(any(len(some) > 1 for some in strengths.values()))
+    return {
+        name: columns.control_named(name) if len(some) <= most else None
+        for name, some in strengths.items()
+    }
 
 
 def _unclear_numbers(cells: Sequence[str]) -> list[str]:
@@ -241,7 +250,7 @@ def _with_shared_controls(experiments: list[Experiment], seen: Seen) -> list[Exp
 
     def is_shared(one: Experiment) -> bool:
         roles = {well.role for well in one.wells}
-        is_named_so = columns.control_of(one.compound) or roles == {Role.POSITIVE}
+        is_named_so = columns.control_named(one.compound) or roles == {Role.POSITIVE}
         return bool(is_named_so) and Role.TREATED not in roles
 
     shared = list(filter(is_shared, experiments))

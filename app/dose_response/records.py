@@ -127,11 +127,15 @@ class WellRecord:
         """A well in which all have died needs no more looks."""
         if hours in self.tallies or hours is None:
             return self.tallies.get(hours)
-        earlier = [when for when in self.tallies if when is not None and when < hours]
-        last = self.tallies[max(earlier)] if earlier else None
+        last = self.before(hours)
         if last is None or last.dead < last.n or self._uncalled(last):
             return None
         return Tally(last.n, last.dead, hatched=last.hatched)
+
+    def before(self, hours: Hours) -> Tally | None:
+        """The last look before then."""
+        earlier = [when for when in self.tallies if when is not None and when < (hours or 0)]
+        return self.tallies[max(earlier)] if earlier else None
 
     def unscored(self, hours: Hours) -> int:
         """A person who counts fewer than were placed has lost the others."""

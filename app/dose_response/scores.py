@@ -14,7 +14,7 @@ from app.imports.table import Column, flag, name_in
 from app.wording import list_some
 
 COUNTED = (Use.N, Use.DEAD, Use.ALIVE, Use.MALFORMED, Use.UNEXAMINED, Use.HATCHED, Use.DEFECT)
-DEAD = re.compile(r"d|dead|death|died|coagulat\w+|noheartbeat|lackofheartbeat|nosomites|lethal")
+DEAD = re.compile(rf"d|dead|death|died|lethal|{columns.SIGN_OF_DEATH.pattern}")
 NORMAL = re.compile(r"n|normal|ok|healthy|unaffected|nodefects?")
 ALIVE = re.compile(r"alive|live|living|hatched|unhatched")
 MALFORMED = re.compile(r"m|malformed|abnormal|deformed|affected")

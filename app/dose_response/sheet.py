@@ -21,6 +21,7 @@ from app.wording import list_some
 REPEATABLE = (Use.COMPOUND, Use.PLATE, Use.DEFECT, Use.SETTING, Use.IGNORE)
 MEASURES = (Use.N, Use.DEAD, Use.ALIVE, Use.MALFORMED, Use.HATCHED, Use.DEFECT, Use.PHENOTYPE)
 FEWEST_IN_A_SERIES = 3
+ADD_A_TOTAL = "Add a column dead, with the total that counts each embryo once, and ignore these"
 
 
 class Choices(Input):
@@ -78,6 +79,7 @@ def open_sheet(data: bytes, file_name: str, choices: Choices, seen: Seen) -> She
     kept = table.without_totals([column for column, use in found.items() if use in naming])
     found = dict(zip(kept.columns, found.values(), strict=True))
     sheet = Sheet(kept, {column: use for column, use in found.items() if use})
+    _check_counts(sheet)
     _check_columns(sheet)
     unused = [column for column, use in found.items() if not use and column.values]
     for column in unused:
@@ -130,6 +132,24 @@ def _within_limits(text: str, name: str) -> Grid:
     return grid
 
 
+def _check_counts(sheet: Sheet) -> None:
+    """Neither a percentage nor one of several signs of death can stand for a count."""
+    name = sheet.table.name
+    for column, use in sheet.uses.items():
+        is_share = re.search(r"%|percent|\bpct\b|proportion|fraction", column.heading, re.I)
+        if is_share and use in MEASURES and not column.heading.startswith(columns.DEFECT_PREFIX):
+            raise InputError(f"{name}: {column.label} is a share. Give the number of embryos")
+    signs = [
+        column
+        for column in sheet.table.columns
+        if columns.SIGN_OF_DEATH.fullmatch(headings.key(column.heading))
+    ]
+    totals = [one for use in (Use.DEAD, Use.ALIVE, Use.PHENOTYPE) for one in sheet.having(use)]
+    if signs[1:] and set(totals) <= set(signs):
+        labels = list_some([column.label for column in signs])
+        raise InputError(f"{name}: {labels} are each a sign of death. {ADD_A_TOTAL}")
+
+
 def _check_columns(sheet: Sheet) -> None:
     name, has = sheet.table.name, set(sheet.uses.values())
     needed = {"concentration": {Use.CONCENTRATION}, "dead": {Use.DEAD, Use.ALIVE, Use.PHENOTYPE}}
@@ -145,9 +165,10 @@ def _check_columns(sheet: Sheet) -> None:
             alike[use, sheet.hours_of(column)].append(column.label)
     for (use, _), labels in alike.items():
         if labels[1:]:
-            raise InputError(
-                f"{name}: {list_some(labels)} each look like {use}. Ignore all but one"
-            )
+            advice = "Ignore all but one"
+            if use in (Use.DEAD, Use.MALFORMED):
+                advice = ADD_A_TOTAL.replace("dead", use) + ". If one is that total, keep only it"
+            raise InputError(f"{name}: {list_some(labels)} each look like {use}. {advice}")
     if re.search(r"log", sheet.having(Use.CONCENTRATION)[0].heading, re.IGNORECASE):
         raise InputError(f"{name}: give concentrations, not their logarithms")
 

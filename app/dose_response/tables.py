@@ -6,7 +6,7 @@ import numpy as np
 
 from app.dose_response.analysis import Result
 from app.dose_response.endpoint import Estimate
-from app.dose_response.records import Role, Share
+from app.dose_response.records import Share
 from app.dose_response.validity import Validity
 from app.statistics.tables import Table, table
 from app.wording import list_some
@@ -41,11 +41,11 @@ def interval(found: Estimate) -> str:
     lower, upper = (limit and number(limit) for limit in (found.lower, found.upper))
     if lower and upper:
         return f"{lower} to {upper}"
-    return f"{lower} or more" if lower else f"up to {upper}" if upper else "unbounded"
+    return f"{lower} or more" if lower else f"up to {upper}"
 
 
-def cell(found: Estimate) -> str:
-    return f"{value(found)} ({interval(found)})" if found.estimate else value(found)
+def cell(found: Estimate, unit: str = "") -> str:
+    return value(found, unit) + f" ({interval(found)})" * bool(found.estimate)
 
 
 def has_malformation(result: Result) -> bool:
@@ -64,13 +64,12 @@ def summary(results: Sequence[Result]) -> Table:
         cells = [*map(cell, shown), "", ""][:3]
         reasons = ". ".join(found.reason for found in shown[:2] if found.reason)
         hours = "" if one.hours is None else f"{one.hours:g}"
-        verdict = one.validity.verdict if one.validity else ""
+        verdict = one.validity.in_words if one.validity else ""
         return [one.name, one.unit, hours, *cells, verdict, reasons]
 
     figures = ["LC50", "EC50", "Teratogenic index", "OECD 236", "Why no value"]
-    return table(
-        "Compounds", ["Compound", "Unit", "hpf"], figures, map(row, results), [BOUNDS_NOTE]
-    )
+    notes = [BOUNDS_NOTE, *(f"{one.name}: {text}" for one in results for text in one.warnings)]
+    return table("Compounds", ["Compound", "Unit", "hpf"], figures, map(row, results), notes)
 
 
 def details(result: Result) -> list[Table]:
@@ -126,32 +125,4 @@ def _defects(result: Result) -> Table:
 
 def _validity(validity: Validity) -> Table:
     rows = [[check.criterion, check.found, OUTCOMES[check.passed]] for check in validity.checks]
-    return table(f"OECD 236: {validity.verdict}", ["Criterion", "Found", "Outcome"], [], rows)
-
-
-def methods(result: Result) -> str:
-    """Says only what the records show."""
-    treated = [row for row in result.doses if row.role is Role.TREATED and row.dead.of]
-    if not treated:
-        return ""
-    sizes = sorted({row.dead.of for row in treated})
-    size = f"{sizes[0]} to {sizes[-1]}" if sizes[1:] else sizes[0]
-    doses = list_some([f"{row.concentration:.6g}" for row in treated], len(treated))
-    doses = f"{doses} {result.unit}".strip()
-    both = has_malformation(result)
-    sentences = [
-        f"Zebrafish embryos were exposed to {result.name} at {doses} ({size} embryos per "
-        f"concentration) and scored{when(result)}.",
-        f"Mortality{', and malformation among survivors, were' if both else ' was'} fitted against "
-        f"log concentration by binomial maximum likelihood with a {result.link} link, in Wormcast. "
-        "A background rate was fitted where any control responded, and effect concentrations refer "
-        "to the response above it.",
-        "Intervals are 95% profile-likelihood intervals, widened by Finney's heterogeneity factor "
-        "where it exceeded 1 with replicate wells, or where the goodness-of-fit p was below 0.15.",
-        "The teratogenic index is LC50/EC50, with limits by the method of variance estimates "
-        "recovery on the log scale." * both,
-        "Where no curve could be fitted, or a value lay outside the tested range, one-sided exact "
-        "binomial tests at 5% gave the bounding concentrations."
-        * bool(result.lc50.reason or (both and result.ec50.reason)),
-    ]
-    return " ".join(filter(None, sentences))
+    return table(f"OECD 236: {validity.in_words}", ["Criterion", "Found", "Outcome"], [], rows)

@@ -31,6 +31,11 @@ class Validity:
     checks: list[Check]
     rejected_plates: list[str]
 
+    @property
+    def in_words(self) -> str:
+        rejected = f", with plate {list_some(self.rejected_plates, 12)} rejected"
+        return self.verdict + rejected * bool(self.rejected_plates)
+
 
 def judge(experiment: Experiment) -> Validity:
     """A rejected plate is left out of the results, and does not by itself fail the test."""

@@ -81,7 +81,7 @@ def add_image(
     received = uploads.receive(lab.store, file.file, file.filename or "")
     image_set = images.load_set(db, set_id, for_writing=True)
     vocabulary = sets.vocabulary_of(db, image_set)
-    words = label_files.folder_words(received.name, vocabulary) if folders else []
+    words = label_files.uploaded_words(received.name, vocabulary) if folders else []
     image, is_repeat = sets.upload(db, image_set, received, user, words)
     return UploadOut(id=image.id, duplicate=is_repeat)
 

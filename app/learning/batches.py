@@ -22,7 +22,7 @@ from app.jobs import service as jobs
 from app.jobs.models import JobKind, JobState
 from app.learning import images
 from app.learning.models import Call, Image, ImageModel, ImageSet, Label
-from app.learning.vocabulary import Answer, contradicts
+from app.learning.vocabulary import Answer, contradicts, doubt_of
 
 
 class CallState(StrEnum):
@@ -42,6 +42,7 @@ class StandingCall:
     certainty: float | None = None  # the model's, from 0 to 1; None once a person has spoken
     reviewed: bool = False
     problem: str | None = None
+    doubt: str | None = None  # how the model contradicts itself, until a person has spoken
 
     @property
     def answer(self) -> Answer | None:
@@ -129,5 +130,6 @@ def _standing(call: Call | None, label: Label | None, normal: str | None) -> Sta
             phenotypes = word.phenotypes
         return StandingCall(CallState.CALLED, word.class_name, phenotypes, reviewed=True)
     if call and guess:
-        return StandingCall(CallState.CALLED, guess.class_name, guess.phenotypes, call.certainty)
+        said, doubt = (guess.class_name, guess.phenotypes), doubt_of(guess.phenotypes, normal)
+        return StandingCall(CallState.CALLED, *said, call.certainty, doubt=doubt)
     return StandingCall(CallState.FAILED, problem=call.held) if call else None

@@ -62,6 +62,14 @@ def folder_words(path: str, vocabulary: Vocabulary) -> list[str]:
     return []
 
 
+def uploaded_words(path: str, vocabulary: Vocabulary) -> list[str]:
+    """An upload's path starts with the folder that was chosen, whose name need be no label."""
+    words = folder_words(path, vocabulary)
+    is_loose = not folder_words("/".join(parts_of(path)[1:]), vocabulary)
+    is_label = not vocabulary.phenotypes or any(map(vocabulary.find, words))
+    return [] if is_loose and not is_label else words
+
+
 def animal_and_day(path: str) -> tuple[str | None, str | None]:
     """A wrong guess only holds more images back together. A well holds a new animal each day."""
     path = path.casefold()

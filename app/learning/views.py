@@ -33,7 +33,8 @@ def describe(db: Session, image_set: ImageSet, user: User) -> list[ImageOut]:
             disputed=len({(vote.class_name, *sorted(vote.present)) for vote in votes}) > 1,
         )
         if call := calls.get(image.id):
-            one.answer, one.certainty, one.problem = call.answer, call.certainty, call.problem
+            one.answer, one.certainty = call.answer, call.certainty
+            one.problem = call.problem or call.doubt
             one.pending = call.state is CallState.PENDING
         described.append(one)
     return described
@@ -44,7 +45,7 @@ def to_label(described: list[ImageOut], vocabulary: Vocabulary, is_batch: bool) 
     not labelled, or labelled before a phenotype was added, with the fewest votes first."""
     if is_batch:
         waiting = [one for one in described if not one.votes and not one.pending]
-        return sorted(waiting, key=lambda one: one.certainty or 0)
+        return sorted(waiting, key=lambda one: (not one.problem, one.certainty or 0))
 
     def is_done(one: ImageOut) -> bool:
         if one.mine and one.mine.class_name == vocabulary.phenotypes_of:

@@ -38,6 +38,15 @@ def contradicts(phenotypes: dict[str, bool], normal: str | None) -> bool:
     return phenotypes.get(normal or "", False) and sum(phenotypes.values()) > 1
 
 
+def doubt_of(phenotypes: dict[str, bool], normal: str | None) -> str | None:
+    """A model answers for each phenotype apart, so its answers can disagree."""
+    if contradicts(phenotypes, normal):
+        return f"It is called both {normal} and not"
+    if normal in phenotypes and len(phenotypes) > 1 and not any(phenotypes.values()):
+        return f"It is called not {normal}, yet with no other phenotype"
+    return None
+
+
 class Vocabulary(Input):
     classes: list[Name] = Field(default=[], max_length=limits.MAX_CLASSES)
     phenotypes: list[Name] = Field(default=[], max_length=limits.MAX_PHENOTYPES)

@@ -62,6 +62,14 @@ def tally_of(
     return alive(None if is_normal is None else not is_normal, by_class | seen)
 
 
+def counts_as(call: StandingCall, hours: float, words: Vocabulary, defects: Sequence[str]) -> str:
+    """Empty where it does not count."""
+    if not (tally := tally_of(call, hours, words, defects)):
+        return ""
+    living = {None: "alive, not examined for defects", 0: "normal", 1: "malformed"}
+    return "dead" if tally.dead else living[tally.malformed]
+
+
 def in_words(call: StandingCall) -> str:
     if call.state is CallState.CALLED:
         present = [name for name, shown in call.phenotypes.items() if shown]

@@ -15,6 +15,7 @@ PLATE = re.compile(rf"{ALONE}plate[ _-]?([^\W_]+)", re.IGNORECASE)
 POSITION = re.compile(rf"{ALONE}(?:well[ _-]?)?([a-p])0?(\d\d?){END}", re.IGNORECASE)
 NUMBER = r"(?<![^\W_])(?<![.,])(\d+(?:[.,]\d+)?)"
 AMOUNT = re.compile(rf"{NUMBER}[ _]?([mµμunp]?(?:M|g[_-]?m?[lL])|pp[mb]){END}")
+SPLIT_AMOUNT = re.compile(rf"(?<!\d)\d{{1,4}}[_-]{AMOUNT.pattern}")
 
 
 def wells_named(path: str, wells: Sequence[Well], unit: str) -> list[Well]:
@@ -26,6 +27,8 @@ def wells_named(path: str, wells: Sequence[Well], unit: str) -> list[Well]:
     text = PLATE.sub("", text)
     if position := _the_one("well", set(positions(text))):
         fitting = [well for well in fitting if position in positions(well.position)]
+    if split := SPLIT_AMOUNT.search(POSITION.sub("", text)):
+        raise InputError(f"{split[0]} could be one number or two. Write decimals with a point")
     doses = {_in_unit(number, its_unit, unit) for number, its_unit in AMOUNT.findall(text)}
     if not (doses or plate or position):
         doses = {

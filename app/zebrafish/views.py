@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from app.db import Json
 from app.dose_response import plots, tables
 from app.dose_response.analysis import Analysis, analyse
+from app.dose_response.methods import methods
 from app.dose_response.plots import Panel, Series
 from app.dose_response.records import Tally
 from app.errors import InputError
@@ -43,7 +44,7 @@ def dashboard(analysis: Analysis) -> Json:
             for panel, ink in zip(plots.panels(analysis), COLOURS, strict=False)
         ],
         "tables": tables.details(result),
-        "methods": tables.methods(result),
+        "methods": methods(analysis),
     }
 
 
@@ -153,12 +154,13 @@ def gallery(db: Session, assay: FishAssay, page: int) -> Json:
             "well": wells.get(one.well_id or 0),
             "call": calls.in_words(call),
             "reviewed": call.reviewed,
-            "counts": bool(one.well_id and calls.tally_of(call, one.hours, words, assay.defects)),
+            "doubt": call.doubt,
+            "counts": one.well_id and calls.counts_as(call, one.hours, words, assay.defects),
         }
         for one in filings
         if (call := called.get(one.image_id)) and one.image_id in named
     ]
-    tiles.sort(key=lambda tile: bool(tile["counts"]))
+    tiles.sort(key=lambda tile: (bool(tile["counts"]), not tile["doubt"]))
     return {
         "tiles": tiles[(page - 1) * PHOTOS_ON_A_PAGE : page * PHOTOS_ON_A_PAGE],
         "has_more": len(tiles) > page * PHOTOS_ON_A_PAGE,

@@ -32,6 +32,7 @@ function showChoice() {
 }
 
 function opinionOf(image) {
+  if (image.problem && image.certainty) return `The model's call is marked. ${image.problem}.`;
   if (image.problem) return `The model made no call: ${image.problem}.`;
   if (image.certainty) return `The model's call is marked. Its certainty is ${Math.min(image.certainty, 0.99).toFixed(2)}.`;
   return image.mine ? "Your label is marked." : image.answer ? "A reviewer's call is marked." : "";

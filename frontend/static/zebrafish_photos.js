@@ -15,6 +15,7 @@ async function send({ file, path }, fields) {
   try {
     await call("POST", form.dataset.address, body);
     added += 1;
+    $("#none")?.remove();
   } catch (error) {
     refused.append(element("li", { textContent: error.message.includes(path) ? error.message : `${path}: ${error.message}` }));
     refused.hidden = false;

@@ -29,6 +29,8 @@ def fitted(dead, control=None, n=20, link=Link.LOGIT, scale=1):
         ([0, 0, 0, 12], 0, 4, None, "only at the highest"),
         ([1, 0, 2, 1], 1, 8, None, "does not rise"),
         ([20, 17, 3, 0], 0, None, None, "does not rise"),
+        ([1, 18, 19, 5, 2], 0, None, None, "falls at higher"),
+        ([0, 2, 10, 18, 20], 12, None, None, "too poorly"),
         ([0, 1, 2, 5], 0, 8, None, "stays under 50%"),
         ([15, 17, 19, 20], 0, None, 1, "past 50% at the lowest"),
         ([10], 0, None, None, "One concentration"),

@@ -1,6 +1,8 @@
 """Tables in the layouts that labs keep, through the command."""
 
+import re
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -8,7 +10,9 @@ from hypothesis import strategies as st
 from xlsxwriter import Workbook
 
 from app.dose_response.analysis import analyse
+from app.dose_response.methods import methods
 from app.dose_response.reading import read_table
+from app.dose_response.records import Protocol
 from app.dose_response.sheet import Choices, Seen
 from app.errors import InputError
 
@@ -139,8 +143,74 @@ def test_a_column_and_a_time_can_be_chosen(compounds):
 
 def test_earlier_deaths_count_once_the_living_beside_them_are_scored(compounds):
     early = "".join(f"{dose},A1,24,1\n{dose},A2,24,{int(dose == 3)}\n" for dose in (1, 2, 3))
-    found = compounds(f"conc,well,hpf,dead\n{early}1,A2,48,0\n")["table"]
+    found = compounds(f"conc,well,hpf,dead\n{early}1,A2,48,0\n", "--hours", 48)["table"]
     assert [tuple(row["dead"].values()) for row in found["doses"]] == [(1, 2), (0, 0), (2, 2)]
+    assert "not finished" in found["lc50"]["reason"]
+
+
+def singles(hours, state_of):
+    rows = ((dose, at, state_of(dead, at)) for dose, dead, _ in DOSES for at in range(20))
+    return "".join(f"{dose},A{at},{hours},{state}\n" for dose, at, state in rows if state)
+
+
+def test_marking_only_the_dead_gives_no_value_at_that_time(compounds):
+    header = "conc,well,hpf,phenotype\n"
+    early = header + singles(24, lambda dead, at: "dead" if at < dead else "normal")
+    found = compounds(early + "1,A9,96,dead\n")["table"]
+    assert (found["hours"], found["lc50"]) == (24, compounds(early)["table"]["lc50"])
+    assert "96 hpf is not finished" in found["warnings"][0]
+    only_dead = header + singles(96, lambda dead, at: "dead" if at < dead else "unscored")
+    for text in (early + "1,A9,96,dead\n", only_dead):
+        late = compounds(text, "--hours", 96)["table"]
+        assert late["lc50"] == dict.fromkeys(["estimate", "lower", "upper"]) | {
+            "reason": "The scoring at this time is not finished"
+        }
+    one_lost = singles(96, lambda dead, at: "normal" * (dead <= at < 19))
+    found = compounds(early + one_lost)["table"]
+    assert found["hours"] == 96 and found["lc50"]["estimate"]
+
+
+@pytest.mark.parametrize(
+    "control", ["DMSO,0.1 %", "Vehicle,0.1 %", "DMSO 0.1%,0", "0.5% v/v DMSO control,"]
+)
+def test_a_solvent_with_its_strength_is_a_control(compounds, control):
+    text = PLAIN.replace("X,0,20,0", "X,solvent,20,2")
+    assert compounds(text.replace("X,solvent", control)) == compounds(text)
+
+
+def test_a_series_of_solvent_is_a_test_and_a_lack_of_controls_is_said(run, compounds, tmp_path):
+    text = PLAIN.replace("X,0,20,0,0", "DMSO,1,20,0,0\nDMSO,2,20,9,0")
+    assert list(compounds(text)) == ["DMSO", "X"]
+    assert "X: No controls" in run(text, "--figures", tmp_path)
+    assert "no controls" in (tmp_path / "2-X.svg").read_text()
+
+
+def test_a_missing_ec50_is_explained_by_what_was_scored(compounds):
+    few = table("conc,n,dead,malformed", lambda c, d, m: f"{c},20,{d},{4 if c == 4 else ''}")
+    reason = compounds(few, "--blanks", "unscored")["table"]["ec50"]["reason"]
+    assert "the 4 of 51 treated survivors" in reason
+    assert "no EC50" in compounds(PLAIN.replace("malformed", "edema"))["X"]["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("headings", "chosen", "cause"),
+    [
+        ("coagulated,no heartbeat", [], "Add a column dead"),
+        ("coagulated,no heartbeat", ["coagulated=dead", "no heartbeat=ignore"], "Add a column"),
+        ("early,late", ["early=dead", "late=dead"], "Add a column dead"),
+        ("mortality (%),malformed", ["mortality (%)=dead"], "is a share"),
+    ],
+)
+def test_no_choice_of_columns_passes_a_part_or_a_share_as_the_dead(run, headings, chosen, cause):
+    with pytest.raises(InputError, match=cause):
+        run(PLAIN.replace("dead,malformed", headings), *(f"--column={one}" for one in chosen))
+
+
+def test_the_figure_keeps_its_control_tick_and_names_the_unit(run, tmp_path):
+    text = PLAIN.replace("X,0,20,0,0", "X,0,20,0,").replace("concentration", "conc (mM)")
+    run(text, "--figures", tmp_path)
+    drawn = (tmp_path / "1-X.svg").read_text()
+    assert drawn.count(">Control<") == 2 and re.search(r"LC50 [\d.]+ mM", drawn)
 
 
 def test_a_harmful_solvent_alone_sets_the_background(compounds):
@@ -181,6 +251,25 @@ def test_a_plate_with_two_dead_internal_controls_is_left_out(compounds):
     found = compounds(oecd(internal=2), *WATER)["table"]
     assert found["validity"]["rejected_plates"] == ["P2"]
     assert [row["concentration"] for row in found["doses"]] == [0, 0, 0.5, 1, 4, 8, 0]
+
+
+def test_the_methods_and_the_verdict_say_what_was_left_out(run):
+    assert "OECD 236: valid, with plate P2 rejected" in (shown := run(oecd(internal=2), *WATER))
+    assert "No embryo is left at 2:" in shown
+    text = oecd(internal=2, positive=5).replace("P4,4,20,16", "P4,4,20,").encode()
+    (read,) = read_table(text, "t.csv", Choices(blanks="unscored"), Seen())
+    said = methods(analyse(replace(read, protocol=Protocol(oecd_236=True))))
+    for part in (
+        "at 0.5, 1, 2, 4 and 8 (20 embryos per",
+        "negative (24 embryos), internal (20 embryos) and positive (20 embryos)",
+        "Plate P2 was rejected",
+        "no embryos at 2.",
+        "Only 120 of 140 embryos",
+        "guideline 236, the test was invalid",
+        "Not met: Positive control",
+        "negative and internal controls were pooled",
+    ):
+        assert part in said
 
 
 def test_the_readable_output_and_a_figure(run, tmp_path):

@@ -73,7 +73,7 @@ def test_a_photo_in_two_folders_has_both_phenotypes_but_never_two_classes(ada):
     send(ada, 1, "edema/=a.png", photo)
     assert send(ada, 1, "short tail/=a.png", photo)["duplicate"]
     assert "same photo as edema/=a.png" in send(ada, 1, "dead/a.png", photo, "refused")
-    assert "is not a class" in send(ada, 1, "photos/b.png", larva("dead", 1), "refused")
+    assert "is not a class" in send(ada, 1, "photos/daed/b.png", larva("dead", 1), "refused")
     send(ada, 1, "=b.png", larva("dead", 1))
     rows = csv.DictReader(ada.http.get("/api/image-sets/1/images.csv").text.splitlines())
     assert [(row["file"], row["label"], row["normal"]) for row in rows] == [
@@ -111,8 +111,8 @@ def test_a_persons_word_outranks_the_model_and_outlives_it(lab, ada, ben, tmp_pa
     assert [one.state for one in standing(lab)] == ["pending"] * 3
     ada.work()
     assert labels(ada, 2) == ["chorion", "chorion", "dead"]
-    certainties = [one["certainty"] for one in queue(ada, 2)]
-    assert certainties == sorted(one.certainty for one in standing(lab))
+    order = [(not one["problem"], one["certainty"]) for one in queue(ada, 2)]
+    assert order == sorted((not one.doubt, one.certainty) for one in standing(lab))
 
     ada.call("PUT", "/images/21/label", {"class_name": "other"})
     ben.call("PUT", "/images/21/label", DEAD)

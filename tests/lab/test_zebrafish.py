@@ -209,6 +209,9 @@ def test_nothing_changes_while_it_is_finished_or_deleted_or_for_a_reader(lab, ad
         db.execute(update(User).filter_by(name="ben").values(role=Role.READ_ONLY))
     all_is_refused_as("read-only")
     assert '<fieldset class="bare" disabled' in ben.page("/zebrafish/1/score")
+    assert "with logit curves" in ben.page("/zebrafish/1/settings")
+    assert "cannot create an assay" in ben.page("/zebrafish/new")
+    assert "No treated embryo has been scored" in ben.page("/zebrafish")
     score_all(ada)
 
 

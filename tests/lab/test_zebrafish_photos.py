@@ -1,10 +1,13 @@
 """Photos of simulated larvae: from names to wells, and from calls to scores."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from app.dose_response.records import Tally
 from app.errors import InputError
 from app.learning.batches import CallState, StandingCall
+from app.learning.models import Call, ImageModel, ImageSet
 from app.learning.presets import LARVAE
 from app.learning.vocabulary import Vocabulary
 from app.zebrafish import calls, layout, naming
@@ -29,6 +32,8 @@ DESIGN |= {"wells_per_group": 3, "embryos_per_well": 1, "plate_size": 6}
         ("2/1.png", "could be a plate or a concentration"),
         ("20270102/plate1_A3.png", ["1A3"]),
         ("plate1/10uM/1.png", "No well fits"),
+        ("2_10uM/1.png", "2_10uM could be one number or two"),
+        ("plate2_B01_10uM.png", ["2B1"]),
         ("A1/B2.png", "more than one well"),
         ("10 mg-L/1.png", "not the assay's unit"),
     ],
@@ -61,6 +66,67 @@ def test_a_call_counts_only_for_what_it_tells():
 def send(member, name, data, how="call", **fields):
     sent = {"files": {"file": (name, data)}, "data": fields}
     return getattr(member, how)("POST", "/zebrafish/1/photos", **sent)
+
+
+@pytest.fixture
+def called(lab, ada, monkeypatch):
+    """Uploads a photo for each answer, and stores that as the call of a model."""
+    learned = SimpleNamespace(calls=LARVAE.classes + LARVAE.phenotypes)
+    monkeypatch.setattr(ImageModel, "result", learned)
+    monkeypatch.setattr("app.zebrafish.photos.usable_models", lambda db: [])
+    design = {"compound": "X", "unit": "µM", "concentrations": [10], "negative_control": False}
+    ada.call("POST", "/zebrafish", design | {"embryos_per_well": 6, "hours": [48, 96]})
+
+    def called(*answers):
+        for at in range(len(answers)):
+            send(ada, f"96hpf/10uM/{at}.png", larva("dead", at))
+        with lab.sessions.begin() as db:
+            facts = {"version": 1, "name": "Mine", "sha256": "", "report": {}}
+            db.add(ImageModel(set_id=1, words=LARVAE.model_dump(), beats_baseline=True, **facts))
+            db.get(ImageSet, 1).model_id = 1
+            db.flush()
+            for at, answer in enumerate(answers, 1):
+                db.add(Call(image_id=at, model_id=1, said=answer, certainty=1 - at / 100))
+
+    return called
+
+
+DEAD = {"class_name": "dead", "phenotypes": {}}
+
+
+def living(normal=True, edema=False):
+    return {"class_name": "other", "phenotypes": {"normal": normal, "edema": edema}}
+
+
+@pytest.mark.parametrize(
+    ("answers", "dead"),
+    [
+        ([DEAD, living()], 5),
+        ([DEAD] * 5 + [living()], 5),
+        ([DEAD, living(), living()], 4),
+        ([DEAD, DEAD, living()], None),
+        ([DEAD, living(), None], None),
+        ([DEAD] * 3 + [living()] * 3, None),
+    ],
+)
+def test_photos_keep_the_earlier_dead_once_or_the_well_is_named(ada, called, answers, dead):
+    ada.call("POST", "/zebrafish/1/scores", {"hours": 48, "scores": [{"well_id": 1, "dead": 4}]})
+    called(*answers)
+    found = ada.call("GET", "/zebrafish/1/results?hours=96")
+    assert found["doses"][0]["dead"] == {"count": dead or 0, "of": 6 if dead else 0}
+    assert ("photos of plate 1 well A1" in found["warnings"][0]) == (dead is None)
+
+
+def test_a_call_that_contradicts_itself_is_flagged_and_reviewed_first(ada, called):
+    called(living(edema=True), living(normal=False), living(), DEAD)
+    page = ada.page("/zebrafish/1/photos")
+    assert page.count("Review it.") == 2 and "96hpf/10uM/3.png</small>" in page
+    assert [page.count(f"Counts as {one}") for one in ("normal", "malformed", "dead")] == [2, 1, 1]
+    queue = ada.page("/image-sets/1/label")
+    assert sorted(range(4), key=lambda at: queue.index(f"10uM/{at}.png")) == [1, 0, 3, 2]
+    results = ada.page("/zebrafish/1")
+    assert "contradicts itself on 2 photos" in results
+    assert "scores of 1 well. 4 photos were called by the model Mine" in results
 
 
 def test_a_photo_is_filed_once_and_one_with_no_place_is_kept_with_the_reason(ada):

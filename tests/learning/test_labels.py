@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.errors import InputError
-from app.learning.label_files import animal_and_day, folder_words, match, read_table
+from app.learning.label_files import animal_and_day, folder_words, match, read_table, uploaded_words
 from app.learning.plan import Example, make_plan
 from app.learning.presets import LARVAE
 from app.learning.report import Split
@@ -89,3 +89,8 @@ def test_a_set_that_cannot_be_tested_is_refused_with_its_lack():
     with pytest.raises(InputError, match="labelled a are of one animal"):
         make_plan(two_animals, TWO, None)
     assert "too high" in make_plan(two_animals, TWO, Split.IMAGE).notes[0]
+
+
+def test_images_loose_in_the_chosen_folder_are_unlabelled():
+    paths = ("set/1.png", "set/day 2/1.png", "dead/1.png", "set/daed/1.png")
+    assert [uploaded_words(path, LARVAE) for path in paths] == [[], [], ["dead"], ["daed"]]

@@ -12,7 +12,7 @@ from scipy.special import softmax
 
 from app.errors import InputError
 from app.learning.report import Report
-from app.learning.vocabulary import Answer, Vocabulary, contradicts
+from app.learning.vocabulary import Answer, Vocabulary, doubt_of
 from workers.learning import familiarity, subwindows, trees
 from workers.learning.backbone import FEATURES, Backbone
 from workers.learning.cropping import SIDE_PX, Square, read_square
@@ -22,7 +22,7 @@ from workers.learning.subwindows import Floats, SizeRange, Subwindows
 
 CARD = "wormcast_image_model"
 BACKBONE = "backbone."
-CONTRADICTED = 0.5  # the most certainty of a call that is both normal and not
+CONTRADICTED = 0.5  # the most certainty of a call whose parts disagree
 
 
 class HeadCard(BaseModel):
@@ -77,7 +77,7 @@ class Model:
         class_name = findings[0].answers[ask(0)]
         asked = [at for at in self.heads if at and class_name == vocabulary.phenotypes_of]
         shown = {findings[at].phenotype or "": bool(ask(at)) for at in asked}
-        if contradicts(shown, vocabulary.normal):
+        if doubt_of(shown, vocabulary.normal):
             certainties.append(CONTRADICTED)
         return Verdict(Answer(class_name=class_name, phenotypes=shown), min(certainties))
 
