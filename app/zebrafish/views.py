@@ -35,6 +35,7 @@ def dashboard(analysis: Analysis) -> Json:
     return {
         "result": result,
         "is_scored": any(row.dead.of for row in result.doses),
+        "is_begun": result.hours in analysis.experiment.scored_hours,
         "headlines": [
             (name, tables.value(one, unit), one.reason or f"95% interval: {tables.interval(one)}")
             for name, one, unit in measures

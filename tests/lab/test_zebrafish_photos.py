@@ -114,7 +114,7 @@ def test_photos_keep_the_earlier_dead_once_or_the_well_is_named(ada, called, ans
     called(*answers)
     found = ada.call("GET", "/zebrafish/1/results?hours=96")
     assert found["doses"][0]["dead"] == {"count": dead or 0, "of": 6 if dead else 0}
-    assert ("photos of plate 1 well A1" in found["warnings"][0]) == (dead is None)
+    assert ("photos of plate 1 well A1" in ada.page("/zebrafish/1?hours=96")) == (dead is None)
 
 
 def test_a_call_that_contradicts_itself_is_flagged_and_reviewed_first(ada, called):
