@@ -57,5 +57,5 @@ def forecaster(
     click.echo(
         f"Wrote {out}. On {sum(map(len, labs.values()))} real cohorts, the band was set to leave "
         f"{model.calibration.band_tail:.2%} of futures outside each edge, and a halt to need "
-        f"{model.calibration.halt_chance:.1%} of them."
+        f"odds of {model.calibration.halt_chance:.1%}."
     )

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -54,6 +55,15 @@ def test_a_halt_outlasts_a_slow_day_but_not_a_day_with_no_deaths_at_all(halt_day
     assert advice[0].verdict is Verdict.CONTINUE
     assert any(one.recommended and "still stop" in one.reason for one in advice)
     assert advice[-1].reason.startswith("You can stop")
+
+
+def test_odds_count_for_less_while_many_worms_are_alive():
+    counts = condition(lives=lifespans(shape=9))
+    advice = [alone(on_day(counts, day), tolerance=0.08).halt for day in range(17, 24)]
+    held = [one for one in advice if "other labs' worms" in one.reason]
+    assert held
+    assert all(one.verdict is Verdict.CONTINUE for one in held)
+    assert all(int(re.search(r"(\d+)% of the worms", one.reason)[1]) >= 30 for one in held)
 
 
 def test_few_deaths_never_halt_however_loose_the_tolerance():

@@ -12,6 +12,7 @@ from app.wording import list_some, plural
 from workers.forecasting.arm import Arm
 from workers.forecasting.comparison import Comparison
 from workers.forecasting.familiarity import unfamiliar
+from workers.forecasting.promise import risk_markup
 
 FEWEST_DEATHS = 15
 # The share of futures in which halting may alter a comparison's verdict. Near this limit, real
@@ -145,19 +146,28 @@ def _own_obstacle(arm: Arm, tolerance: float) -> Obstacle | None:
             passes_with_time=False,
         )
     allowed = 1 - arm.model.calibration.halt_chance
-    mean_risk = 1 - outlook.chance_within(tolerance, outlook.mean_days)
+    mean_risk = outlook.risk_of_missing(tolerance, outlook.mean_days)
     far_off = mean_risk > 2 * STANDING_SLACK * allowed
-    risk = mean_risk if far_off else 1 - outlook.chance_kept(tolerance)
+    risk = mean_risk if far_off else outlook.risk_of_halting(tolerance)
     if risk <= allowed:
         return None
     mean = outlook.mean_lifespan
-    doubt = (
-        f"the mean lifespan could still end anywhere from {mean.lower:.1f} to {mean.upper:.1f} "
-        f"days, and a halt needs it within {_percent(tolerance)} of the forecast"
-        if 2 * mean_risk >= risk
-        else "with this many worms, the finished curve could still differ from the forecast by "
-        "log-rank"
-    )
+    survival = arm.tally.survival[-1]
+    if risk <= allowed * risk_markup(survival):
+        doubt = (
+            f"with {survival:.0%} of the worms alive, too much of the forecast still rests on how "
+            "other labs' worms aged"
+        )
+    elif 2 * mean_risk >= risk:
+        doubt = (
+            f"the mean lifespan could still end anywhere from {mean.lower:.1f} to {mean.upper:.1f} "
+            f"days, and a halt needs it within {_percent(tolerance)} of the forecast"
+        )
+    else:
+        doubt = (
+            "with this many worms, the finished curve could still differ from the forecast by "
+            "log-rank"
+        )
     return Obstacle(f"Keep counting: {doubt}.", slight=risk <= STANDING_SLACK * allowed)
 
 
@@ -209,7 +219,7 @@ def _provisional_doubt(arm: Arm, others: Sequence[Arm], tolerance: float) -> str
                 return case
         elif (
             variant.why_no_forecast
-            or 1 - variant.outlook.chance_within(tolerance, shown_mean) > allowed
+            or variant.outlook.risk_of_missing(tolerance, shown_mean) > allowed
             or _unless_standing(_obstacle(variant, others, tolerance), variant, others, tolerance)
         ):
             return case

@@ -24,7 +24,7 @@ class Calibration:
     """Set on real cohorts, so that what is promised 95 times in 100 happens that often."""
 
     band_tail: float = 0.025  # the share of futures left outside each edge of the band
-    halt_chance: float = 0.95  # the share of futures in which a halt must keep its promise
+    halt_chance: float = 0.95  # the odds of keeping its promise that a halt needs
 
 
 @dataclass(frozen=True)

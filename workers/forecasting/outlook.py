@@ -4,11 +4,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.forecasts.result import Interval
 from app.survival.estimates import Floats, median
 from workers.forecasting.futures import FUTURES, Futures, coming_visits, read_curves
-from workers.forecasting.promise import SIGNIFICANT_CHI2, curves_chi2, keeps_promise, mean_days
+from workers.forecasting.promise import (
+    SIGNIFICANT_CHI2,
+    curves_chi2,
+    keeps_promise,
+    mean_days,
+    risk_markup,
+)
 from workers.forecasting.tally import Tally
 
 
@@ -85,12 +92,15 @@ class Outlook:
     def _final_deaths(self) -> float:
         return self.tally.deaths + float(self.futures.dead[:, -1].mean())
 
-    def chance_within(self, tolerance: float, of_days: float) -> float:
-        return float(np.mean(np.abs(self.finished_means / of_days - 1) <= tolerance))
+    def risk_of_missing(self, tolerance: float, of_days: float) -> float:
+        return self._risk(np.abs(self.finished_means / of_days - 1) > tolerance)
 
-    def chance_kept(self, tolerance: float) -> float:
+    def risk_of_halting(self, tolerance: float) -> float:
         days, worms = self.timeline.days, self._final_deaths
-        return float(keeps_promise(days, self.expected, self.finished, worms, tolerance).mean())
+        return self._risk(~keeps_promise(days, self.expected, self.finished, worms, tolerance))
+
+    def _risk(self, broken: NDArray[np.bool_]) -> float:
+        return float(broken.mean() * risk_markup(self.tally.survival[-1]))
 
     def likely_halt_day(self, tolerance: float, chance: float, fewest_deaths: int) -> float | None:
         """The first coming visit whose counts will probably leave little enough in doubt.
@@ -106,7 +116,8 @@ class Outlook:
         curves = some[:, len(self.tally.days) :][:, : len(coming)]
         level, area = (x - x.mean(axis=0) for x in (curves, curves.cumsum(axis=1)))
         doubt = _without(_without((error - error.mean())[:, None], level), _without(area, level))
-        sure = np.mean(np.abs(doubt) <= min(tolerance, unseen_by_logrank), axis=0) >= chance
+        risk = np.mean(np.abs(doubt) > min(tolerance, unseen_by_logrank), axis=0)
+        sure = risk * risk_markup(curves.mean(axis=0)) <= 1 - chance
         deaths = read_curves(self.futures.days, self.futures.dead.mean(axis=0), coming)
         ready = coming[sure & (self.tally.deaths + deaths >= fewest_deaths)]
         return float(ready[0]) if len(ready) else None

@@ -7,6 +7,18 @@ from app.survival.estimates import Floats, logrank_chi2
 
 SIGNIFICANT_CHI2 = 3.841458820694124  # p = 0.05 on one degree of freedom
 
+MOST_ALIVE_FOR_PLAIN_ODDS = 0.3
+
+
+def risk_markup(survival: Floats) -> Floats:
+    """How many times likelier than its futures say a halt is to break the promise.
+
+    The more worms are left, the more the odds rest on the shape of other labs' curves. On labs left
+    out of training, halts with over 40% alive failed two to three times as often as foretold.
+    """
+    markup: Floats = np.maximum(survival / MOST_ALIVE_FOR_PLAIN_ODDS, 1) ** 2
+    return markup
+
 
 def mean_days(days: Floats, curves: Floats) -> Floats:
     """The area under step curves that start at 1, with each death dated to its visit."""

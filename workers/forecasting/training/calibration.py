@@ -22,9 +22,9 @@ from workers.forecasting.replay import (
 from workers.forecasting.tally import Tally
 
 BAND_TAILS = np.arange(0.005, 0.0501, 0.0025)
-# Odds grow in leaps between visits, so halts that need 92% of the futures average over 95%. Less
+# Odds grow in leaps between visits, so halts that need odds of 88% average over 95%. Less
 # would do for the labs that set the priors, but broke the promise on labs left out.
-HALT_CHANCES = np.arange(0.99, 0.9199, -0.005)
+HALT_CHANCES = np.arange(0.99, 0.8799, -0.005)
 # A lab's record on few cohorts is mostly luck, so it counts in full only from this many.
 COHORTS_FOR_FULL_WEIGHT = 30
 # Both lie above the promise, since a lab not seen here will fit a little less well.
@@ -68,7 +68,9 @@ def _replay(model: Model, finished: Tally) -> tuple[Floats, Floats]:
             bands = (outlook.band(tail) for tail in BAND_TAILS)
             coverage[stages[visit]] = [score_band(finished, visit, band)[1] for band in bands]
         if may_halt and not unfamiliar(outlook):
-            first = np.isnan(kept) & (outlook.chance_kept(DEFAULT_TOLERANCE) >= HALT_CHANCES)
+            first = np.isnan(kept) & (
+                outlook.risk_of_halting(DEFAULT_TOLERANCE) <= 1 - HALT_CHANCES
+            )
             kept[first] = halt_was_kept(finished, visit, outlook.band(0), DEFAULT_TOLERANCE)
     return coverage, kept
 

@@ -52,8 +52,12 @@ def photograph(
         lifespans, days, transferred, rig, random
     )
     in_view &= random.random(in_view.shape) > log_uniform(0.005, 0.3, random)
+    # Some rigs cannot see the rim, so that a worm which dies there is never found.
+    in_view &= np.hypot(places[..., 0], places[..., 1]) < random.uniform(0.41, 0.53)
     places[~in_view] = np.nan
     places = np.concatenate([places, _false_worms(places.shape, transferred, random)], axis=2)
+    if random.random() < 0.5:
+        places[_hidden_by_neighbour(places, log_uniform(0.004, 0.025, random))] = np.nan
     places += log_uniform(0.0003, 0.005, random) * random.standard_normal(places.shape)
     shift = log_uniform(0.0002, 0.008, random) * random.standard_t(3, (*places.shape[:2], 1, 2))
     turn = log_uniform(0.0005, 0.02, random) * random.standard_t(3, (*places.shape[:2], 1, 1))
@@ -81,6 +85,7 @@ def _mobility(lifespans: Floats, days: Floats, rig: Rig, random: np.random.Gener
     reach = last_reach ** (1 - vigour)
     reach *= np.exp(-log_uniform(0.03, 2, random) * (age / typical) ** 2)
     reach *= log_uniform(0.03, 1, random) if rig.paralysed else 1.5
+    reach *= random.lognormal(0, random.uniform(0, 0.7), lifespans.shape)  # sluggish for life
     reach *= random.lognormal(0, random.uniform(0.2, 0.9), reach.shape)
     nudged = random.random(reach.shape) < log_uniform(0.005, 0.15, random)
     mobility: Floats = np.minimum(reach * np.sqrt(lived * 18 / typical) + 0.05 * nudged, 1)
@@ -109,6 +114,14 @@ def _corpse_stays(
     faded_on = lifespans + fading * random.exponential(1, lifespans.shape)
     stays: Flags = (lifespans > cleared[:, None, None]) & (faded_on > days[:, None, None])
     return stays
+
+
+def _hidden_by_neighbour(places: Floats, within: float) -> Flags:
+    """Worms that touch make one mark."""
+    x, y = (places[..., axis].astype(np.float32) for axis in range(2))
+    squared = (x[..., None] - x[..., None, :]) ** 2 + (y[..., None] - y[..., None, :]) ** 2
+    hidden: Flags = ((squared < within**2) & np.tri(x.shape[-1], k=-1, dtype=bool)).any(axis=-1)
+    return hidden
 
 
 def _false_worms(shape: tuple[int, ...], transferred: Flags, random: np.random.Generator) -> Floats:

@@ -14,6 +14,8 @@ from workers.forecasting.training.priors import Priors
 from workers.forecasting.training.schedules import draw_schedule
 
 SPARE_WORMS = 400
+DRIFT = 0.3  # the spread of the log of the speed of ageing
+DRIFT_LASTS = 0.35  # as a share of the median lifespan
 MOST_PAIRS_PER_DAY = 8000  # of photographed worms; it bounds the time that matching them takes
 
 
@@ -82,7 +84,7 @@ def simulate(
     edges = np.append(0, days)
     felt = _felt_days(edges, min(noise, 1), random)
     lifespans, spare = (_reclock(lives, felt, edges) for lives in (lifespans, spare))
-    stop_moving = lifespans
+    unlagged = lifespans
     lagged = len(days) > 2 and random.random() < (0.5 if rig else 0.06)
     if lagged:
         before = np.r_[0, days[0] / 2, days[:-1]]
@@ -109,7 +111,9 @@ def simulate(
         plates = max(MOST_PAIRS_PER_DAY // present.shape[1] ** 2, 1)
         if rig.plates_missed:
             plates = min(plates, random.integers(1, len(present) + 1))
-        points = photograph(stop_moving[:plates], censored_on[:plates], photo_days, rig, random)
+        stop_moving, vanishes_on = _draw_escapes(unlagged[:plates], random)
+        lost_on = np.minimum(censored_on[:plates], vanishes_on)
+        points = photograph(stop_moving, lost_on, photo_days, rig, random)
     elif random.random() < 0.6:
         listed = events  # most published tables leave out quiet days
     start = present.sum(axis=1).astype(float)
@@ -137,7 +141,8 @@ def _draw_plates(traits: Floats, random: np.random.Generator) -> tuple[Floats, F
     plates = int(np.clip(round(plates), 1, 110))
     starts = np.clip(np.round(worms * random.lognormal(0, 0.12, plates)), 1, 220).astype(int)
     places = plates * starts.max()
-    lives = np.log(draw_lifespans(traits, places + SPARE_WORMS, random))
+    lives = draw_lifespans(traits, places + SPARE_WORMS, random)
+    lives = np.log(_age_unevenly(lives, np.exp(traits[Trait.MEDIAN_DAYS]), random))
     if plates > 1:
         # The priors describe pooled curves, so plates take their share of the spread.
         effect = min(effect, 0.8 * lives.std())
@@ -147,6 +152,22 @@ def _draw_plates(traits: Floats, random: np.random.Generator) -> tuple[Floats, F
     lives = np.exp(lives)
     present = np.arange(starts.max()) < starts[:, None]
     return lives[:places].reshape(plates, -1), lives[places:], present
+
+
+def _age_unevenly(lifespans: Floats, median_days: float, random: np.random.Generator) -> Floats:
+    """Let the clock of ageing drift, keeping the median.
+
+    No formula fits every lab. A network that had seen only the family's curves would read the tail
+    off the early deaths with a confidence that labs it has not seen do not bear out.
+    """
+    ages = np.linspace(0, 5, 51)
+    turns = np.arange(-DRIFT_LASTS, ages[-1] + DRIFT_LASTS, DRIFT_LASTS)
+    turns += random.uniform(0, DRIFT_LASTS)
+    drifted = np.cumsum(np.exp(np.interp(ages, turns, random.normal(0, DRIFT, len(turns)))))
+    drifted -= drifted[0]
+    drifted *= median_days / np.interp(1, ages, drifted)
+    uneven: Floats = np.interp(lifespans / median_days, ages, drifted) + 1e-6
+    return uneven
 
 
 def _felt_days(edges: Floats, noise: float, random: np.random.Generator) -> Floats:
@@ -176,6 +197,17 @@ def _draw_losses(traits: Floats, lifespans: Floats, random: np.random.Generator)
         spoilt_on = median_days * random.uniform(0.1, 1.5, spoilt.shape)
         leaves_on = np.minimum(leaves_on, np.where(spoilt, spoilt_on, np.inf))
     return leaves_on
+
+
+def _draw_escapes(deaths: Floats, random: np.random.Generator) -> tuple[Floats, Floats]:
+    """When each worm really dies, and when it vanishes from the photos, if it does.
+
+    Some labs count a worm that has escaped or burrowed for good as dead. It leaves no corpse.
+    """
+    share = random.uniform(0, 0.25) if random.random() < 0.5 else 0
+    escapes = random.random(deaths.shape) < share
+    later = np.maximum(deaths, random.permuted(deaths))
+    return np.where(escapes, later, deaths), np.where(escapes, deaths, np.inf)
 
 
 def _draw_photo_days(days: Floats, rig: Rig, random: np.random.Generator) -> Floats:
