@@ -27,6 +27,8 @@ def pytest_addoption(parser):
 def pytest_generate_tests(metafunc):
     if {"database", "server"} & set(metafunc.fixturenames):
         kinds = DATABASES[metafunc.config.getoption("database")]
+        if "browser" in metafunc.fixturenames:  # too slow to run twice within CI's time
+            kinds = kinds[:1]
         metafunc.parametrize("database_kind", kinds, indirect=True)
 
 

@@ -26,8 +26,14 @@ def browser():
 
 
 @pytest.fixture
-def server(browser, tmp_path, mailbox):
-    with Server(tmp_path / "lab", smtp_url=mailbox.url, notice_delay_seconds=0.5) as server:
+def serve_options():
+    return []
+
+
+@pytest.fixture
+def server(browser, tmp_path, mailbox, serve_options):
+    settings = {"smtp_url": mailbox.url, "notice_delay_seconds": 0.5}
+    with Server(tmp_path / "lab", *serve_options, **settings) as server:
         yield server
     assert "Traceback" not in server.log.read_text()
 

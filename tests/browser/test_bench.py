@@ -9,7 +9,13 @@ from playwright.sync_api import expect
 
 from app.db import today
 from app.images import labels
-from tests.browser.conftest import settle, snap
+from tests.browser.conftest import snap
+
+
+@pytest.fixture
+def serve_options():
+    """Scoring needs no worker, whose start is most of a test's time."""
+    return ["--no-worker"]
 
 
 @pytest.fixture
@@ -43,7 +49,6 @@ def cell(page, title, day):
 
 def test_a_round_is_scored_on_a_number_pad_and_survives_a_dropped_connection(page, ben, codes):
     page.goto("/assays/1")
-    settle(page)
     page.get_by_role("link", name="Score plates").click()
     expect(page.locator("#title")).to_have_text("N2, plate 1")
     page.keyboard.type("2***1")
@@ -117,7 +122,6 @@ def test_rules_losses_repeats_and_blinding_are_set_from_the_pages(page, ben, cod
     ben.post("/api/plates/1/counts", json={"day": 4, "dead": 2})
     ben.post("/api/plates/1/counts", json={"day": 8, "dead": 9})
     page.goto("/plates/1")
-    settle(page)
     page.get_by_role("button", name="Record").click()
     expect(page.get_by_text("To a fresh plate on day 8")).to_be_visible()
     page.get_by_role("link", name="Censor or exclude").click()
@@ -151,6 +155,7 @@ def test_rules_losses_repeats_and_blinding_are_set_from_the_pages(page, ben, cod
     assert "daf-2" not in page.content()
 
 
+@pytest.mark.parametrize("serve_options", [[]], ids=["with a worker"])
 def test_printed_labels_are_read_back_and_a_photo_of_one_files_itself(page, ben, codes, tmp_path):
     page.goto("/assays/1/labels")
     snap(page, "labels")
