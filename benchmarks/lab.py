@@ -1,4 +1,4 @@
-"""Time the app through its API, its pages and the command, on simulated counts and real photos.
+"""Time the app through its API and its pages, on simulated counts and real photos.
 
     python -m benchmarks.lab [--data ../shared/data]
 
@@ -6,24 +6,16 @@ Each size gets a server of its own. The photo run needs the real plate, and Chro
 """
 
 import argparse
-import subprocess
 import tempfile
 import time
-from itertools import combinations
 from pathlib import Path
 from statistics import median
 
 import cv2
 import numpy as np
-from lifelines import KaplanMeierFitter
-from lifelines.statistics import logrank_test
-from lifelines.utils import restricted_mean_survival_time
 from playwright.sync_api import Page, sync_playwright
 
-from app.imports.plain import read_plain_table
-from app.survival.summary import compare, observe
 from tests.browser.conftest import create_assay, launch_chromium, settle, sign_up, traces
-from tests.conftest import WORMCAST
 from tests.server import Server, wait_until
 
 SIZES = {"usual": (4, 10), "ten times": (40, 10)}  # conditions, and plates of 12 worms in each
@@ -54,31 +46,6 @@ def report(what: str, action, repeats: int = 1) -> None:
 def peak_memory_mb(pid: int) -> float:
     status = Path(f"/proc/{pid}/status").read_text()
     return int(status.partition("VmHWM:")[2].split()[0]) / 1024
-
-
-def time_statistics(table: bytes, folder: Path) -> None:
-    conditions = read_plain_table(table, "table")
-    ledgers = [[plate.ledger() for plate in condition.plates] for condition in conditions]
-    ages = [
-        [visit.day for plate in plates for visit in plate.visits for _ in range(visit.dead)]
-        for plates in ledgers
-    ]
-
-    def ours() -> None:
-        for pair in combinations(map(observe, ledgers), 2):
-            compare(*pair)
-
-    def theirs() -> None:
-        for days in ages:
-            restricted_mean_survival_time(KaplanMeierFitter().fit(days), max(days))
-        for pair in combinations(ages, 2):
-            logrank_test(*pair)
-
-    report("summaries and every log-rank pair", ours, 3)
-    report("the same with lifelines", theirs)
-    (folder / "table.csv").write_bytes(table)
-    command = [WORMCAST, "stats", folder / "table.csv"]
-    report("`wormcast stats`, whole command", lambda: subprocess.check_output(command), 3)
 
 
 def time_counts(server: Server, page: Page, table: bytes) -> None:
@@ -163,7 +130,6 @@ def main() -> None:
                 sign_up(page, server)
                 if run in SIZES:
                     time_counts(server, page, simulated_table(*SIZES[run], LAST_DAY))
-                    time_statistics(simulated_table(*SIZES[run], 50), Path(name))
                 else:
                     time_demo(page)
                     photos = sorted((options.data / "plate_series" / "photos").glob("*.png"))

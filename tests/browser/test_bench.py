@@ -183,7 +183,7 @@ def test_conditions_are_pasted_into_a_new_assay(page, ben):
     expect(page.get_by_text("Added 2 conditions below")).to_be_visible()
     snap(page, "pasted")
     page.get_by_role("button", name="Create assay").click()
-    expect(page.get_by_role("heading", name="No counts yet")).to_be_visible()
+    expect(page.get_by_role("heading", name="Pasted")).to_be_visible()
     assert [
         (one["name"], one["is_control"], [plate["worms"] for plate in one["plates"]])
         for one in ben.get("/api/assays/1").json()["conditions"]
