@@ -36,7 +36,6 @@ from tests.services import Postgres, Redis
 
 REPEATS = 40
 SCORERS, PHOTOS = 20, 500
-SECONDS_PER_PLATE = 2  # several times as fast as anyone scores
 QUERIES = ["/search?compound=compound+7", "/search?person=3", "/search?q=strain+12", "/?page=2"]
 
 
@@ -107,20 +106,20 @@ def progress(api: httpx.Client, assay_id: int) -> dict:
     return api.get(f"/api/assays/{assay_id}/progress").json()
 
 
-def time_crowd(server: Server, lab: Lab, assays: int, originals: list[Path]) -> None:
+def time_crowd(server: Server, lab: Lab, assays: int, originals: list[Path], pace: float) -> None:
     """Each person scores an assay of their own, and opens a page after every fifth plate."""
-    done, seconds, failures = threading.Event(), [], []
+    done, answers, failures = threading.Event(), [], []
 
     def ask(api: httpx.Client, method: str, path: str, **body) -> httpx.Response:
         answer = api.request(method, path, **body)
-        seconds.append(answer.elapsed.total_seconds())
+        answers.append((answer.elapsed.total_seconds(), method, path))
         if not answer.is_success:
             failures.append(answer.text)
         return answer
 
     def score(person: int) -> None:
         api, assay_id = client(server, lab, person + 1), assays - person
-        time.sleep(person * SECONDS_PER_PLATE / SCORERS)
+        time.sleep(person * pace / SCORERS)
         plates = ask(api, "GET", f"/api/bench/{assay_id}").json()["plates"]
         pages = ["/", f"/assays/{assay_id}/score", f"/assays/{assay_id}"]
         for turn in range(10**6):
@@ -129,7 +128,7 @@ def time_crowd(server: Server, lab: Lab, assays: int, originals: list[Path]) -> 
             ask(api, "PUT", url, json={"replaces": 0, "dead": 0})
             if turn % 5 == 4:
                 ask(api, "GET", pages[turn % len(pages)])
-            if done.wait(SECONDS_PER_PLATE):
+            if done.wait(pace):
                 return
 
     api = client(server, lab)
@@ -157,9 +156,11 @@ def time_crowd(server: Server, lab: Lab, assays: int, originals: list[Path]) -> 
             done.set()
         for scorer in scoring:
             scorer.result()
+    seconds = [taken for taken, _, _ in answers]
     middle, high, worst = 1000 * np.percentile(seconds, [50, 95, 100])
     print(f"  {PHOTOS} photos counted in {time.perf_counter() - started:.0f} s")
     print(f"  {len(seconds)} answers: median {middle:.0f}, 95% {high:.0f}, worst {worst:.0f} ms")
+    print(f"  the slowest: {sorted(answers, reverse=True)[:5]}")
     print(f"  errors: {failures + state['failures']}")
 
 
@@ -168,6 +169,9 @@ def main() -> None:
     parser.add_argument("--assays", type=int, default=1000)
     parser.add_argument("--postgres", action="store_true")
     parser.add_argument("--only", choices=["pages", "crowd"])
+    parser.add_argument(
+        "--pace", type=float, default=5, help="Seconds that a plate takes a person."
+    )
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     options = parser.parse_args()
     with ExitStack() as stack:
@@ -186,7 +190,7 @@ def main() -> None:
             time_pages(server, lab, options.assays)
         if options.only != "pages":
             photos = sorted((options.data / "plate_series" / "photos").glob("*.png"))
-            time_crowd(server, lab, options.assays, photos)
+            time_crowd(server, lab, options.assays, photos, options.pace)
         print(f"  the web server's peak memory: {peak_memory_mb(server.process.pid):.0f} MB")
 
 

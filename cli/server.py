@@ -1,5 +1,6 @@
 """The commands that keep running: `wormcast serve`, `worker` and `scheduler`."""
 
+import gc
 import os
 import signal
 import socket
@@ -54,6 +55,9 @@ def serve(host: str, port: int, data_dir: Path | None, no_worker: bool) -> None:
         if not accounts.anyone_can_sign_in(db):
             lines.append(f"Create the first account: {accounts.invitation_link(db, address)}")
     click.echo("\n".join(lines))
+    # With the defaults, about one page in ten waits 0.2 s for a full collection.
+    gc.freeze()
+    gc.set_threshold(50_000)
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=SHUTDOWN_SECONDS)
     # Uvicorn raises the signal again once it has stopped, and the worker must still be ended.
     for stop in STOP_SIGNALS:

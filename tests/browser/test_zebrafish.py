@@ -131,7 +131,7 @@ def labelled_images_become_a_model_and_its_calls_a_curve(page, tmp_path):
     assert drawn["Fit"]["y"][0] > 90 > 20 > drawn["Fit"]["y"][-1] and "95% band" in drawn
     assert 3.5 < drawn["Half"]["x"][0] < 4.5
     assert traces(page, "malformation")["Observed"]["y"] == [16.67, 40, 66.67, 100]
-    expect(page.get_by_text("29 photos were called by the model Simulated larvae")).to_be_visible()
+    expect(page.locator(".methods")).to_contain_text("29 photos were called by the model Simulated")
     expect(page.locator(".banner", has_text="1 of 30 embryos have no score")).to_be_visible()
     snap(page, "fish-called")
 
