@@ -75,7 +75,7 @@ def tables_at_the_limits(folder: Path) -> list[Path]:
             yield (f"c{plate // PLATES_PER_CONDITION}", plate + 1, age, 1, *sizes)
 
     tables = {
-        "most-counts.csv": worms(limits.MAX_COUNTS_PER_IMPORT, 6),
+        "most-counts.csv": worms(limits.MAX_COUNTS_PER_IMPORT - 1, 6),
         "most-rows.csv": worms(limits.MAX_TABLE_ROWS - 1, 0),
         "most-bytes.csv": worms(limits.MAX_TABLE_CELLS // 25, 6, 20),
     }
