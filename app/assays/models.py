@@ -73,6 +73,9 @@ class Assay(Record):
     def included_plates(self) -> list["Plate"]:
         return [plate for plate in self.plates if not plate.excluded]
 
+    def plate(self, plate_id: int) -> "Plate":
+        return next(plate for plate in self.plates if plate.id == plate_id)
+
     @property
     def blind(self) -> bool:
         return self.key_holder_id is not None

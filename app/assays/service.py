@@ -59,7 +59,7 @@ def ids_of_code(db: Session, code: str) -> tuple[int, int]:
 def load_plate(db: Session, plate_id: int, *, for_writing: bool = False) -> Plate:
     """The plate, with the rest of its assay loaded around it."""
     assay = load(db, assay_id_of_plate(db, plate_id), for_writing=for_writing)
-    return next(plate for plate in assay.plates if plate.id == plate_id)
+    return assay.plate(plate_id)
 
 
 def create(

@@ -11,7 +11,7 @@ from app.accounts.models import User
 from app.assays import permissions
 from app.assays.models import Assay
 from app.audit.models import AuditEntry
-from app.schemas import MAX_ID, Blankable, Text
+from app.schemas import Blankable, Id, Text
 from app.web.access import CurrentUser, Db
 from app.web.pages import render
 
@@ -20,7 +20,7 @@ pages = APIRouter()
 
 PAGE_LENGTH = 100
 
-IdFilter = Annotated[Annotated[int, Field(ge=1, le=MAX_ID)] | None, Blankable, Query()]
+IdFilter = Annotated[Id | None, Blankable, Query()]
 
 
 class Change(BaseModel):

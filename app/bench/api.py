@@ -157,5 +157,5 @@ def add_coded_photo(
         plate_id, owner_id = assays.ids_of_code(db, code)
         if owner_id != assay.id:
             raise InputError("The plate with that code is in another assay")
-        captures.file_upload(db, next(p for p in assay.plates if p.id == plate_id), photo, day)
+        captures.file_upload(db, assay.plate(plate_id), photo, day)
     return Receipt(duplicate=is_repeat)

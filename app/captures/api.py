@@ -71,7 +71,7 @@ def add_photo(
     _check_open(db, assay_id, user)
     received = uploads.receive(lab.store, file.file, file.filename or "")
     assay = permissions.load_for(db, user, assay_id, for_writing=True)
-    plate = next(one for one in assay.plates if one.id == plate_id)
+    plate = assay.plate(plate_id)
     photo, _ = uploads.stage(db, assay, received, user)
     duplicate = photo.filed
     captures.file_upload(db, plate, photo, day)

@@ -140,7 +140,7 @@ def _coded_plate(request: Request, db: Db, code: str) -> Plate:
     assay = _coded_assay(request, db, assay_id)
     if _writes(request):
         permissions.check_unlocked(assay)
-    return next(plate for plate in assay.plates if plate.id == plate_id)
+    return assay.plate(plate_id)
 
 
 def _assay_even_if_finished(request: Request, db: Db, user: CurrentUser, assay_id: PathId) -> Assay:
@@ -160,7 +160,7 @@ def _condition(request: Request, db: Db, user: CurrentUser, condition_id: PathId
 
 def _plate(request: Request, db: Db, user: CurrentUser, plate_id: PathId) -> Plate:
     assay = _assay(request, db, user, assays.assay_id_of_plate(db, plate_id))
-    return next(plate for plate in assay.plates if plate.id == plate_id)
+    return assay.plate(plate_id)
 
 
 def _capture(
